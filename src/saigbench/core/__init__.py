@@ -1,0 +1,1 @@
+"""Protocols, records, seeds and errors: all that the other packages share."""

@@ -1,0 +1,17 @@
+"""Names for the arrays that pass between packages. Shapes are given where they are used."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = Array
+Ints: TypeAlias = Array
+Bools: TypeAlias = Array
+
+
+def spans(total: int, size: int) -> Iterator[slice]:
+    """Cut range(total) into consecutive slices of at most `size`."""
+    for start in range(0, total, size):
+        yield slice(start, min(start + size, total))

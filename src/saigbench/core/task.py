@@ -1,0 +1,195 @@
+"""A task draws scenes. A scene has K components, and renders for any choice of which are kept."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.errors import InputError, unknown
+from saigbench.core.memory import check_fits
+from saigbench.core.seeds import digest, uniform_rows
+
+Modality = Literal["image", "series", "table"]
+Split = Literal["train", "test"]
+Baseline = Literal["zeros", "mean"]
+_AXES = {"image": "(channels, height, width)", "series": "(channels, time)", "table": "(columns,)"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What an input looks like. This is all that an explainer may know of a task."""
+
+    modality: Modality
+    shape: tuple[int, ...]
+    columns: tuple[str, ...] = ()
+    """Tables: a name per column."""
+    groups: tuple[int, ...] = ()
+    """Tables: per column, a number that the columns of one one-hot group share."""
+    baseline: Baseline = "zeros"
+    """The explainers' default baseline."""
+
+    def __post_init__(self) -> None:
+        if self.modality not in _AXES:
+            raise unknown("modality", self.modality, _AXES)
+        if len(self.shape) != {"image": 3, "series": 2, "table": 1}[self.modality]:
+            raise InputError(
+                f"The shape of {self.modality} inputs is {_AXES[self.modality]}, not {self.shape}."
+            )
+        if self.modality == "table":
+            numbers = range(self.size)
+            names = self.columns or (f"x{number + 1}" for number in numbers)
+            object.__setattr__(self, "columns", tuple(names))
+            object.__setattr__(self, "groups", tuple(self.groups or numbers))
+
+    @classmethod
+    def of_shape(cls, shape: tuple[int, ...]) -> "Layout":
+        return cls("table" if len(shape) == 1 else "series" if len(shape) == 2 else "image", shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Scenery:
+    """What FunnyBirds' protocols need of one scene, beyond its components."""
+
+    parts: list[list[Bools]]
+    """Per part, its regions. The two feet are two regions, grown and summed separately."""
+    objects: list[Bools]
+    """A mask per background object."""
+    without_object: Callable[[int], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """N scenes of a task."""
+
+    inputs: Floats
+    """float32 (N, *shape): the scenes with every component kept."""
+    labels: Ints
+    """int64 (N,)."""
+    masks: Bools
+    """Where each component is uppermost. Broadcasts to (N, K, *shape)."""
+    renderer: Callable[[Bools, int], Floats]
+    """(keep (N, K), draw) -> inputs."""
+    posterior: Callable[[Bools], Floats] | None = None
+    """keep (N, K) -> class probabilities (N, C) given what is kept, where the task knows them."""
+    draws: int = 1
+    """How many ways there are to fill in a removal. Truth is the mean over them."""
+    measured: Bools | None = None
+    """The features that map metrics look at, shaped like one mask per scene. None means all."""
+    scenery: Callable[[int], Scenery] | None = None
+    layout: Layout | None = None
+
+    def __post_init__(self) -> None:
+        masks = np.asarray(self.masks, bool)
+        if masks.ndim == self.inputs.ndim:
+            masks = masks[None]
+        # Only the channel axis stays folded: that is how channels are known to share a mask.
+        shared = self.inputs.ndim > 2 and masks.shape[2:3] == (1,)
+        grid = (1, *self.inputs.shape[2:]) if shared else self.inputs.shape[1:]
+        full = np.broadcast_to(masks, (len(self.inputs), masks.shape[1], *grid))
+        object.__setattr__(self, "masks", full)
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def render(self, keep: ArrayLike, draw: int = 0) -> Floats:
+        """The scenes with only some components kept. bool (K,) or (N, K) -> (N, *shape)."""
+        kept, shape = np.asarray(keep), self.masks.shape[:2]
+        if kept.shape not in (shape, shape[1:]) or not np.isin(kept, (0, 1)).all():
+            raise InputError(
+                f"keep must be True or False per component, shaped {shape[1:]} or {shape}. "
+                f"It is {kept.dtype}, shaped {kept.shape}."
+            )
+        if not 0 <= draw < self.draws:
+            raise InputError(f"draw must be from 0 to {self.draws - 1}, not {draw}.")
+        return self.renderer(np.broadcast_to(kept.astype(bool), shape), draw)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training data."""
+
+    inputs: Floats
+    targets: Floats
+    """(N, C) class probabilities."""
+
+
+class Task(ABC):
+    """Subclasses set `layout`, `components` and `classes`, and write `draw`."""
+
+    layout: Layout
+    components: tuple[str, ...]
+    classes: tuple[str, ...]
+    name: str = ""
+    """How results name the task. The catalogue sets it, with the options that were changed."""
+    options: Mapping[str, Any] = {}
+    notes: tuple[str, ...] = ()
+    """What a reader of results on this task should know."""
+    warnings: tuple[str, ...] = ()
+    class_parts: Ints | None = None
+    """Birds: (C, 5), each class's variant of the first five components."""
+    needs_every_cue: bool = False
+    """Whether losing any one telling component puts the class in doubt."""
+    donors: bool = False
+    """Whether a removal borrows values from other rows, and so only stands in for an absence."""
+
+    @abstractmethod
+    def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
+        """Scenes start..start + count. Scene i depends only on the options, split, seed and i."""
+
+    def available(self, split: Split) -> int | None:
+        """How many scenes the split holds. None means as many as are asked for."""
+        return None
+
+    def sample(self, count: int, seed: int = 0, split: Split = "test") -> Batch:
+        """The first `count` scenes of a split, with every component kept."""
+        if split not in ("train", "test"):
+            raise unknown("split", split, ("train", "test"))
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"Ask for a whole number of scenes, 1 or more, not {count!r}.")
+        limit = self.available(split)
+        if limit is not None and count > limit:
+            raise InputError(f"The {split} split holds {limit} scenes; {count} were asked for.")
+        needed = float(count) * (self.layout.size * (12 + 2 * len(self.components)) + 8000)
+        check_fits(f"A sample of {count:,} scenes", needed, "Ask for fewer, or smaller ones.")
+        return replace(self.draw(0, int(count), seed, split), layout=self.layout)
+
+    def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
+        """Training scenes, half of which have lost components unless `removals` is off."""
+        batch = self.draw(start, count, seed, "train")
+        keep = training_keep(start, count, len(self.components), seed, removals)
+        known = batch.posterior(keep) if batch.posterior else None
+        targets = np.eye(len(self.classes))[batch.labels] if known is None else known
+        return Examples(batch.render(keep), targets.astype(np.float32))
+
+    def fingerprint(self) -> str:
+        """A key that changes with the options, and with the code or data behind them."""
+        probe = self.examples(0, min(16, self.available("train") or 16), 0)
+        coarse = np.round(probe.inputs, 3) + 0.0
+        return digest(type(self).__name__, dict(self.options), coarse, probe.targets)
+
+    def __repr__(self) -> str:
+        return f"<task {self.name or type(self).__name__}: {self.layout.shape}>"
+
+
+def lose_some(uniforms: Floats, most: int) -> Bools:
+    """Lose from 1 to `most` components, chosen evenly. Uniforms (N, K + 1) -> keep (N, K)."""
+    lost = 1 + (uniforms[:, :1] * most).astype(int)
+    keep: Bools = uniforms[:, 1:].argsort(axis=1).argsort(axis=1) >= lost
+    return keep
+
+
+def training_keep(start: int, count: int, components: int, seed: int, removals: bool) -> Bools:
+    """Half the training scenes stay whole; the others lose a random number of components."""
+    uniforms = uniform_rows(start, count, components + 2, "removals", seed)
+    whole = uniforms[:, :1] < (0.5 if removals else 1.0)
+    keep: Bools = whole | lose_some(uniforms[:, 1:], components)
+    return keep

@@ -1,0 +1,17 @@
+"""Tasks: sources of scenes whose components can be removed."""
+
+from saigbench.core.catalogue import Catalogue, Entry
+
+_HERE = "saigbench.tasks"
+TASKS = Catalogue(
+    "task",
+    {
+        "binary": Entry(f"{_HERE}.birds.images:Binary", "a bird's silhouette"),
+        "series": Entry(f"{_HERE}.birds.series:Series", "a bird's outline as a time series"),
+        "table": Entry(f"{_HERE}.table:Table", "a weighted sine of discrete features"),
+        "colour": Entry(f"{_HERE}.birds.images:Colour", "a colour bird among distractors"),
+        "bird-table": Entry(f"{_HERE}.birds.measurements:BirdTable", "measurements of a bird"),
+        "funnybirds": Entry(f"{_HERE}.funnybirds.task:FunnyBirds", "a FunnyBirds folder"),
+        "data": Entry(f"{_HERE}.own.task:OwnData", "your own table or series"),
+    },
+)

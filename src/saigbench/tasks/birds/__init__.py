@@ -1,0 +1,1 @@
+"""Generated birds, seen as silhouettes, colour images, series or tables."""

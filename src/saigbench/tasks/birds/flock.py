@@ -1,0 +1,139 @@
+"""What all bird tasks share: drawing and posing birds, their labels and their posterior."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.errors import InputError
+from saigbench.core.seeds import uniform_rows
+from saigbench.core.task import Batch, Examples, Scenery, Split, Task, training_keep
+from saigbench.tasks.birds import rules
+from saigbench.tasks.birds.anatomy import ANATOMY, DISTRACTOR, MARKER, PARTS
+from saigbench.tasks.birds.geometry import Polygons
+
+Strength = Annotated[float, Field(ge=0, le=1)]
+DEFAULT_STRENGTH = 0.9
+DISTRACTORS = ("distractor-1", "distractor-2", "distractor-3")
+_LAYERS = (DISTRACTORS[0], "tail", "feet", "beak", "body", "wings", "eye", "marker")
+_PER_SCENE, _PER_COMPONENT = 12, 10
+
+
+@dataclass(frozen=True)
+class Flock:
+    """N birds, before any view of them is taken."""
+
+    labels: Ints
+    variants: Ints
+    """(N, K)."""
+    polygons: Polygons
+    """Turned and scaled, with the origin still inside the torso."""
+    shift: Floats
+    """Complex (N,): where an image puts the origin."""
+    sky: Floats
+    """(N, 4) uniform numbers for the view's use."""
+    traits: Floats
+    """(N, K, 4) uniform numbers for the view's use."""
+
+
+@dataclass(frozen=True)
+class View:
+    render: Callable[[Bools], Floats]
+    masks: Callable[[], Bools]
+    """Called only for evaluation: training has no use for masks."""
+
+
+class BirdTask(Task):
+    class_parts: Ints
+
+    def __init__(self, rule: rules.Rule, strength: float, distractors: bool = False) -> None:
+        if rule != "shortcut" and strength != DEFAULT_STRENGTH:
+            raise InputError("strength belongs to the marker: add rule='shortcut'.")
+        self.class_parts = rules.class_parts(rule)
+        self.classes = tuple(str(number) for number in range(len(self.class_parts)))
+        self.needs_every_cue = rule == "pair"
+        self._strength = strength
+        self._parts = dict(ANATOMY)
+        if distractors:
+            self._parts |= dict.fromkeys(DISTRACTORS, DISTRACTOR)
+        if rule == "shortcut":
+            self._parts["marker"] = MARKER
+        self.components = tuple(self._parts)
+
+    @abstractmethod
+    def _view(self, flock: Flock) -> View: ...
+
+    def _flock(self, start: int, count: int, seed: int, split: Split) -> Flock:
+        width = _PER_SCENE + _PER_COMPONENT * len(self.components)
+        uniforms = uniform_rows(start, count, width, "birds", split, seed)
+        pick, honest, lie, size, tilt, right, up = uniforms[:, :7].T
+        own = uniforms[:, _PER_SCENE:].reshape(count, -1, _PER_COMPONENT)
+        labels = (pick * len(self.classes)).astype(np.int64)
+        choices = [len(part.variants) for part in self._parts.values()]
+        variants = (own[:, :, 0] * choices).astype(np.int64)
+        variants[:, : len(PARTS)] = self.class_parts[labels]
+        if "marker" in self._parts:
+            variants[:, -1] = np.where(honest < self._strength, labels, lie * len(self.classes))
+        pose = (0.88 + 0.14 * size) * np.exp(1j * np.radians(20) * (tilt - 0.5))
+        shift = 0.12 * (right - 0.5 + 1j * (up - 0.5)) - 0.04j
+        polygons = self._polygons(variants, own[:, :, 1:6] - 0.5, pose)
+        return Flock(labels, variants, polygons, shift, uniforms[:, 8:12], own[:, :, 6:])
+
+    def _polygons(self, variants: Ints, jitter: Floats, pose: Floats) -> Polygons:
+        outlines, owners = [], []
+        for name in (*_LAYERS, *DISTRACTORS[1:]):
+            if name not in self._parts:
+                continue
+            index, part = self.components.index(name), self._parts[name]
+            wide, tall, turn, right, up = jitter[:, index].T[:, :, None]
+            loose = name in DISTRACTORS
+            stretch, swing = (0.6, 2 * np.pi) if loose else (0.14, np.radians(8))
+            anchor = 1.7 * (right + 1j * up) if loose else complex(*part.anchor)
+            rotation = np.exp(1j * swing * turn)
+            for polygon in part.polygons:
+                x, y = polygon[variants[:, index]].transpose(2, 0, 1)
+                shaped = x * (1 + stretch * wide) + 1j * (y * (1 + stretch * tall))
+                outlines.append(anchor + shaped * rotation)
+                owners.append(index)
+        sizes = [outline.shape[1] for outline in outlines]
+        points = np.concatenate(outlines, axis=1) * pose[:, None]
+        return Polygons(points, np.repeat(np.arange(len(sizes)), sizes), np.array(owners))
+
+    def _posterior(self, flock: Flock, keep: Bools) -> Floats:
+        even = rules.fitting(self.class_parts, flock.labels, keep[:, : len(PARTS)])
+        if "marker" not in self._parts:
+            return even
+        return rules.with_marker(even, flock.variants[:, -1], keep[:, -1], self._strength)
+
+    def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
+        flock = self._flock(start, count, seed, split)
+        view = self._view(flock)
+        masks, order = view.masks(), np.arange(len(self.components))
+        objects = [self.components.index(name) for name in DISTRACTORS if name in self._parts]
+
+        def scenery(index: int) -> Scenery:
+            alone = self._view(self._flock(start + index, 1, seed, split))
+            return Scenery(
+                [[mask] for mask in masks[index, : len(PARTS)]],
+                list(masks[index, objects]),
+                lambda number: alone.render(order[None] != objects[number])[0],
+            )
+
+        return Batch(
+            view.render(np.ones((count, len(order)), bool)),
+            flock.labels,
+            masks,
+            lambda keep, draw: view.render(keep),
+            posterior=lambda keep: self._posterior(flock, keep),
+            scenery=scenery,
+        )
+
+    def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
+        flock = self._flock(start, count, seed, "train")
+        keep = training_keep(start, count, len(self.components), seed, removals)
+        targets = self._posterior(flock, keep).astype(np.float32)
+        return Examples(self._view(flock).render(keep), targets)

@@ -1,0 +1,94 @@
+"""Birds as silhouettes and as colour images."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.task import Layout
+from saigbench.tasks.birds.flock import DEFAULT_STRENGTH, BirdTask, Flock, Strength, View
+from saigbench.tasks.birds.geometry import cover
+from saigbench.tasks.birds.rules import Rule
+
+Size = Annotated[int, Field(ge=32, le=512)]
+
+# For each set of polygons as bits: 0 if it is empty, else 1 + the uppermost polygon.
+_UPPERMOST = np.frexp(np.arange(2**16))[1].astype(np.uint8)
+_PLUMAGE = [(0.85, 0.15, 0.15), (0.15, 0.7, 0.25), (0.1, 0.25, 0.9)]
+_PAINT = {
+    "beak": [(1.0, 0.85, 0.1)],
+    "eye": [(1.0, 1.0, 1.0)],
+    "feet": [(0.95, 0.55, 0.1)],
+    "tail": [colour for colour in _PLUMAGE for _ in range(3)],
+    "wings": [*_PLUMAGE, *_PLUMAGE[1:], _PLUMAGE[0]],
+    "body": [(0.72, 0.68, 0.62)],
+    "marker": [(0.9, 0.3, 0.85)],
+}
+
+
+class _Canvas:
+    """Which polygons lie on each pixel, so that any removal renders without drawing again."""
+
+    def __init__(self, flock: Flock, size: int) -> None:
+        placed = replace(flock.polygons, points=flock.polygons.points + flock.shift[:, None])
+        self._cover = cover(placed, size)[:, None]
+        self._owner = placed.owner
+
+    def kept(self, keep: Bools) -> Ints:
+        bits = keep[:, self._owner] @ (1 << np.arange(len(self._owner)))
+        remaining: Ints = self._cover & bits.astype(np.uint16)[:, None, None, None]
+        return remaining
+
+    def masks(self) -> Bools:
+        component = np.append(-1, self._owner).astype(np.int8)[_UPPERMOST[self._cover]]
+        return np.stack([component == each for each in range(self._owner.max() + 1)], axis=1)
+
+
+class Binary(BirdTask):
+    def __init__(
+        self, *, size: Size = 64, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH
+    ) -> None:
+        super().__init__(rule, strength)
+        self.layout = Layout("image", (1, size, size))
+
+    def _view(self, flock: Flock) -> View:
+        canvas = _Canvas(flock, self.layout.shape[-1])
+        return View(lambda keep: (canvas.kept(keep) != 0).astype(np.float32), canvas.masks)
+
+
+class Colour(BirdTask):
+    def __init__(
+        self, *, size: Size = 64, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH
+    ) -> None:
+        super().__init__(rule, strength, distractors=True)
+        self.layout = Layout("image", (3, size, size))
+
+    def _palette(self, flock: Flock) -> Floats:
+        """The colour of the sky, then of each polygon. -> float32 (N, 3, 1 + P)."""
+        colours = [np.array([0.3, 0.35, 0.5]) + 0.2 * (flock.sky[:, :3] - 0.5)]
+        light = 0.85 + 0.15 * flock.sky[:, 3:]
+        owners = flock.polygons.owner
+        for polygon, index in enumerate(owners):
+            name = self.components[index]
+            if name in _PAINT:
+                paints = np.array(_PAINT[name])
+                colour = paints[flock.variants[:, index] % len(paints)]
+            else:
+                colour = flock.traits[:, index, :3]
+            # A part's second polygon is darker: the pupil, the near wing, the near foot.
+            second = polygon > 0 and owners[polygon - 1] == index
+            colours.append(colour * light * ((0.05 if name == "eye" else 0.8) if second else 1))
+        return np.stack(colours, axis=2).astype(np.float32)
+
+    def _view(self, flock: Flock) -> View:
+        canvas, palette = _Canvas(flock, self.layout.shape[-1]), self._palette(flock)
+
+        def render(keep: Bools) -> Floats:
+            images = np.empty((len(keep), *self.layout.shape), np.float32)
+            for image, colours, bits in zip(images, palette, canvas.kept(keep), strict=True):
+                colours.take(_UPPERMOST.take(bits[0]), axis=1, out=image, mode="clip")
+            return images
+
+        return View(render, canvas.masks)

@@ -1,0 +1,60 @@
+"""Birds as table rows: what someone with a ruler would note of each part."""
+
+import numpy as np
+
+from saigbench.core.arrays import Bools, Floats
+from saigbench.core.task import Layout
+from saigbench.tasks.birds.flock import (
+    DEFAULT_STRENGTH,
+    DISTRACTORS,
+    BirdTask,
+    Flock,
+    Strength,
+    View,
+)
+from saigbench.tasks.birds.rules import Rule
+
+# A part's kind is its variant modulo this. There are fewer kinds than variants, so that the class
+# needs the numeric columns as well as the one-hot ones.
+_KINDS = {"beak": 2, "eye": 2, "feet": 2, "tail": 3, "wings": 3, "marker": 50, DISTRACTORS[2]: 4}
+_MEASURES = ("width", "height", "reach", "lift")
+
+
+class BirdTable(BirdTask):
+    def __init__(self, *, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH) -> None:
+        super().__init__(rule, strength, distractors=True)
+        columns: list[str] = []
+        groups: list[int] = []
+        owners: list[int] = []
+        for index, name in enumerate(self.components):
+            numeric = [[f"{name} {measure}"] for measure in self._measures(name)]
+            kinds = [f"{name} kind={kind}" for kind in range(_KINDS.get(name, 0))]
+            for group in filter(None, [*numeric, kinds]):
+                groups += [groups[-1] + 1 if groups else 0] * len(group)
+                owners += [index] * len(group)
+                columns += group
+        self._owners = np.array(owners)
+        self._masks = self._owners == np.arange(len(self.components))[:, None]
+        self.layout = Layout("table", (len(columns),), tuple(columns), tuple(groups))
+
+    @staticmethod
+    def _measures(name: str) -> tuple[str, ...]:
+        return () if name == "marker" else _MEASURES[:2] if name in DISTRACTORS else _MEASURES
+
+    def _view(self, flock: Flock) -> View:
+        polygons, blocks = flock.polygons, []
+        for index, name in enumerate(self.components):
+            points = polygons.points[:, polygons.owner[polygons.polygon] == index]
+            x, y = points.real, points.imag
+            middle = (y.max(axis=1) + y.min(axis=1)) / 2
+            measures = [np.ptp(x, axis=1), np.ptp(y, axis=1), abs(points).max(axis=1), middle]
+            blocks.append(2 * np.stack(measures, axis=1)[:, : len(self._measures(name))])
+            if name in _KINDS:
+                blocks.append(np.eye(_KINDS[name])[flock.variants[:, index] % _KINDS[name]])
+        rows = np.concatenate(blocks, axis=1).astype(np.float32)
+
+        def render(keep: Bools) -> Floats:
+            # An absent part measures 0 and is of no kind.
+            return np.where(keep[:, self._owners], rows, np.float32(0))
+
+        return View(render, lambda: self._masks[None].repeat(len(rows), axis=0))

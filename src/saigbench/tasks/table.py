@@ -1,0 +1,65 @@
+"""The paper's tabular task: discrete features, labelled by a weighted sine."""
+
+from functools import reduce
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.seeds import generator, uniform_rows
+from saigbench.core.task import Batch, Examples, Layout, Split, Task
+
+_EXACT_MEDIAN = 4_200_000
+
+
+class Table(Task):
+    classes = ("low", "high")
+
+    def __init__(
+        self,
+        *,
+        features: Annotated[int, Field(ge=2, le=256)] = 3,
+        levels: Annotated[int, Field(ge=3, le=1000)] = 10,
+        step: Literal["level", "zero"] = "level",
+    ) -> None:
+        self.layout = Layout("table", (features,))
+        self.components = self.layout.columns
+        self._step = step
+        self._values = np.linspace(0, 1, levels)
+        weights = 1 / np.arange(1, features + 1)
+        self._terms = np.outer(weights / weights.sum(), np.sin(np.pi / 2 * self._values))
+        if levels**features <= _EXACT_MEDIAN:
+            totals = reduce(np.add.outer, self._terms)
+        else:
+            rng = generator("table median")
+            totals = sum(rng.choice(terms, 1_000_000) for terms in self._terms)
+        self._median = float(np.median(totals))
+
+    def _labels(self, levels: Ints) -> Ints:
+        totals = self._terms[np.arange(levels.shape[1]), levels].sum(axis=1)
+        # The margin keeps rows that equal the median on one side, however the sum was rounded.
+        labels: Ints = (totals > self._median + 1e-12).astype(np.int64)
+        return labels
+
+    def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
+        # Test rows stay above the lowest level, so that every removal changes something.
+        lowest = int(split == "test")
+        uniforms = uniform_rows(start, count, self.layout.size, "table", split, seed)
+        levels = lowest + (uniforms * (len(self._values) - lowest)).astype(np.int64)
+        removed = np.maximum(levels - 1, 0) if self._step == "level" else 0
+
+        def render(keep: Bools, draw: int) -> Floats:
+            return self._values[np.where(keep, levels, removed)].astype(np.float32)
+
+        return Batch(
+            self._values[levels].astype(np.float32),
+            self._labels(levels),
+            np.eye(self.layout.size, dtype=bool),
+            render,
+            posterior=lambda keep: np.eye(2)[self._labels(np.where(keep, levels, removed))],
+        )
+
+    def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
+        # A removal lands on another grid point, and training covers the whole grid.
+        return super().examples(start, count, seed, removals=False)
