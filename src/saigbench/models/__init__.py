@@ -1,0 +1,21 @@
+"""Reference models, their training, and adapters for users' models."""
+
+from saigbench.core.catalogue import Catalogue, Entry
+
+_HERE = "saigbench.models"
+_IMAGES = ("image",)
+MODELS = Catalogue(
+    "model",
+    {
+        "cnn": Entry(f"{_HERE}.small:cnn", "a small 2-D or 1-D CNN", suits=("image", "series")),
+        "mlp": Entry(f"{_HERE}.small:mlp", "a two-layer MLP", suits=("table",)),
+        "resnet18": Entry(f"{_HERE}.resnet:resnet18", "ResNet-18", suits=_IMAGES),
+        "resnet50": Entry(f"{_HERE}.resnet:resnet50", "ResNet-50", suits=_IMAGES),
+        "multirocket": Entry(
+            f"{_HERE}.rocket:multirocket", "MultiRocket with a ridge", "aeon", ("series",)
+        ),
+        "forest": Entry(f"{_HERE}.estimators:forest", "a random forest", suits=("table",)),
+        "boosting": Entry(f"{_HERE}.estimators:boosting", "boosted trees", suits=("table",)),
+    },
+)
+REFERENCE = {"image": "cnn", "series": "cnn", "table": "mlp"}

@@ -1,0 +1,37 @@
+"""Trained weights on disk as safetensors, so that a second run does not train again."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from saigbench.core import files
+from saigbench.core.arrays import Array
+from saigbench.core.seeds import digest
+from saigbench.models.job import Job
+
+Weights = dict[str, Array]
+_REVISION = 1
+"""Raise this when training changes in a way that the recipe and the architecture do not show."""
+
+
+def folder() -> Path:
+    return Path(os.environ.get("SAIGBENCH_CACHE") or user_cache_path("saigbench"))
+
+
+def cached(name: str, job: Job, recipe: object, train: Callable[[], Weights]) -> Weights:
+    if not job.cache:
+        return train()
+    key = digest(_REVISION, job.task.fingerprint(), job.seed, job.removals, job.device, recipe)
+    path = folder() / f"{name}-{key}.safetensors"
+    try:
+        return load_file(path)
+    except (OSError, SafetensorError):
+        pass  # Missing or cut short: either way it is trained again.
+    weights = {key: np.array(array, order="C") for key, array in train().items()}
+    files.write(path, save(weights))
+    return weights

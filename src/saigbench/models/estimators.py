@@ -1,0 +1,53 @@
+"""Fitting scikit-learn-style estimators on scenes with removals."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+
+from saigbench.core.errors import InputError, describe
+from saigbench.core.memory import check_fits
+from saigbench.core.seeds import generator, small_seed
+from saigbench.models.foreign import is_aeon
+from saigbench.models.job import Job, Scenes
+
+Trees = Annotated[int, Field(ge=1, le=10_000)]
+
+
+def fit(unfitted: Any, job: Job, scenes: int | None = None) -> Any:
+    """Fit a copy. Its classes are the task's class numbers."""
+    count = scenes or job.scenes(10_000, 10, 2000)
+    check_fits(f"Fitting on {count:,} scenes", 16.0 * count * job.task.layout.size, "Lower scenes.")
+    examples = job.examples(0, count)
+    # Estimators take one label per row, so each row draws its label from its posterior.
+    cumulative = examples.targets.cumsum(axis=1, dtype=np.float64)
+    chance = generator("labels", job.seed).random((count, 1)) * cumulative[:, -1:]
+    labels = (cumulative <= chance).sum(axis=1)
+    estimator = clone(unfitted)
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    estimator.set_params(**dict.fromkeys(unseeded, small_seed("estimator", job.seed)))
+    inputs = examples.inputs if is_aeon(estimator) else examples.inputs.reshape(count, -1)
+    try:
+        estimator.fit(inputs, labels)
+    except Exception as error:
+        raise InputError(
+            f"{type(estimator).__name__} could not be fitted on an array shaped {inputs.shape} "
+            f"({describe(error)})."
+        ) from error
+    return estimator
+
+
+def forest(job: Job, *, scenes: Scenes | None = None, trees: Trees = 100) -> Any:
+    # Pure leaves would give probabilities of 0 and 1, which most removals leave as they are.
+    return fit(RandomForestClassifier(trees, min_samples_leaf=10), job, scenes)
+
+
+def boosting(job: Job, *, scenes: Scenes | None = None, trees: Trees = 100) -> Any:
+    estimator = HistGradientBoostingClassifier(max_iter=trees, l2_regularization=1.0)
+    return fit(estimator, job, scenes)

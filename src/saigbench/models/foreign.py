@@ -1,0 +1,106 @@
+"""How to get class scores out of models that are not torch modules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from saigbench.core.arrays import Floats
+from saigbench.core.errors import InputError
+from saigbench.core.task import Layout
+
+Call = Callable[[Floats], Any]
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The ways in which a model answers. `raw` is for output that does not say what it is."""
+
+    logit: Call | None = None
+    probability: Call | None = None
+    raw: Call | None = None
+    labels: tuple[Any, ...] | None = None
+
+
+def _comes_from(model: Any, package: str) -> bool:
+    return any(kind.__module__.split(".")[0] == package for kind in type(model).__mro__)
+
+
+def is_aeon(model: Any) -> bool:
+    return _comes_from(model, "aeon")
+
+
+def _as_trained(names: Any, layout: Layout) -> Callable[[Floats], Any]:
+    """Rows as an estimator was trained on them: flat, and matched by name if it knows names."""
+    names = [] if names is None else [str(name) for name in names]
+    # LightGBM writes an underscore for a space, and makes up names for a plain array.
+    known = {name.replace(" ", "_"): index for index, name in enumerate(layout.columns)}
+    known |= {name: index for index, name in enumerate(layout.columns)}
+    if not names or names == [f"Column_{index}" for index in range(len(names))]:
+        return lambda inputs: inputs.reshape(len(inputs), -1)
+    missing = [name for name in names if name not in known]
+    if len(missing) == len(names) == layout.size:
+        order = list(range(layout.size))
+    elif missing:
+        raise InputError(
+            f"The model was fitted on columns that the task lacks: {', '.join(missing[:5])}. The "
+            f"task has: {', '.join(layout.columns[:20])}. Encode text columns as numbers first, "
+            "or hand over the estimator unfitted."
+        )
+    else:
+        order = [known[name] for name in names]
+    import pandas as pd
+
+    return lambda inputs: pd.DataFrame(inputs.reshape(len(inputs), -1)[:, order], columns=names)
+
+
+def _aeon(model: Any) -> Calls:
+    labels = tuple(model.classes_)
+    if hasattr(model, "decision_function"):
+        return Calls(logit=model.decision_function, labels=labels)
+    head = getattr(model, "_estimator", None)
+    if not (hasattr(head, "decision_function") and hasattr(model, "_scaler")):
+        return Calls(probability=model.predict_proba, labels=labels)
+    # The Rocket family: its predict_proba holds only 0 and 1, so the ridge is read directly.
+    return Calls(
+        logit=lambda inputs: model._estimator.decision_function(
+            model._scaler.transform(model._transformer.transform(inputs))
+        ),
+        labels=labels,
+    )
+
+
+def _margin(model: Any) -> Call | None:
+    if _comes_from(model, "xgboost"):
+        if hasattr(model, "inplace_predict"):
+            return partial(model.inplace_predict, predict_type="margin")
+        return partial(model.predict, output_margin=True)
+    if _comes_from(model, "lightgbm"):
+        return partial(model.predict, raw_score=True)
+    if getattr(model, "decision_function_shape", None) == "ovo" and len(model.classes_) > 2:
+        raise InputError("This SVM scores pairs of classes. Set decision_function_shape='ovr'.")
+    return getattr(model, "decision_function", None)
+
+
+def calls_of(model: Any, layout: Layout) -> Calls:
+    if is_aeon(model):
+        return _aeon(model)
+    margin, probability = _margin(model), getattr(model, "predict_proba", None)
+    if margin is None and probability is None:
+        if callable(model):
+            return Calls(raw=model, labels=getattr(model, "labels", None))
+        raise InputError(
+            f"A {type(model).__name__} gives no class scores. A model is a torch module, a fitted "
+            "estimator with decision_function or predict_proba, an ONNX file, or a function."
+        )
+    names = getattr(model, "feature_names_in_", getattr(model, "feature_names", None))
+    if names is None and hasattr(model, "feature_name"):
+        names = model.feature_name()
+    rows = _as_trained(names, layout)
+    return Calls(
+        logit=margin and (lambda inputs: margin(rows(inputs))),
+        probability=probability and (lambda inputs: probability(rows(inputs))),
+        labels=tuple(model.classes_) if hasattr(model, "classes_") else None,
+    )

@@ -1,0 +1,29 @@
+"""What every way of training is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from saigbench.core.task import Examples, Task
+
+Scenes = Annotated[int, Field(ge=100, le=100_000_000)]
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    seed: int
+    removals: bool = True
+    device: str = "cpu"
+    progress: Callable[[float], None] = lambda done: None
+    cache: bool = True
+
+    def examples(self, start: int, count: int) -> Examples:
+        return self.task.examples(start, count, self.seed, self.removals)
+
+    def scenes(self, endless: int, epochs: int, least: int = 0) -> int:
+        """How many scenes to train on: `endless` of a generated task, `epochs` of a finite one."""
+        held = self.task.available("train")
+        return endless if held is None else min(max(epochs * held, least), max(endless, 3 * held))

@@ -1,0 +1,143 @@
+"""Training a torch module on a task's scenes and removals."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from itertools import pairwise
+
+import torch
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from saigbench.core.arrays import spans
+from saigbench.core.errors import InputError, describe
+from saigbench.core.seeds import small_seed
+from saigbench.models.cache import Weights, cached
+from saigbench.models.job import Job
+
+_POOL_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Recipe:
+    scenes: int
+    passes: int = 1
+    """How often each scene is used. Above 1 where drawing a scene costs as much as learning it."""
+    batch: int = 64
+    rate: float = 4e-3
+    decay: float = 0.01
+    odds: bool = True
+    """Also train each logit as its class's log-odds. Cross-entropy alone leaves the level that the
+    logits share untrained, and logit truth would measure that accident along with the evidence."""
+    smoothing: float = 0.0
+    """Label smoothing. It caps the logit of a class that is certain, so that a component which adds
+    no information adds nothing to the logit either."""
+    threads: int | None = 1
+    """Sums round differently on more threads. With one, workers train the very same weights."""
+
+
+@contextmanager
+def _isolated(job: Job, threads: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.manual_seed(small_seed("training", job.seed))
+        torch.set_num_threads(threads or before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def _batches(job: Job, recipe: Recipe) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """Whole batches, from pools of scenes that are small enough to keep memory flat."""
+    pool = recipe.batch * max(1, min(128, _POOL_VALUES // job.task.layout.size // recipe.batch))
+    for span in spans(recipe.scenes // recipe.batch * recipe.batch, pool):
+        examples = job.examples(span.start, span.stop - span.start)
+        inputs = torch.from_numpy(examples.inputs).to(job.device)
+        targets = torch.from_numpy(examples.targets).to(job.device)
+        for _ in range(recipe.passes):
+            for rows in torch.randperm(len(inputs)).split(recipe.batch):
+                yield inputs[rows], targets[rows]
+
+
+def _fit(module: nn.Module, job: Job, recipe: Recipe) -> nn.Module:
+    steps = recipe.scenes // recipe.batch * recipe.passes
+    module.to(job.device).train()
+    optimiser = torch.optim.AdamW(
+        module.parameters(), weight_decay=recipe.decay, fused=job.device != "mps"
+    )
+    for step, (inputs, targets) in enumerate(_batches(job, recipe)):
+        # The rate climbs for the first tenth of the steps, then falls evenly to nothing.
+        done = (step + 0.5) / steps
+        optimiser.param_groups[0]["lr"] = recipe.rate * min(done / 0.1, (1 - done) / 0.9)
+        logits = module(inputs).reshape(len(inputs), -1)
+        if logits.shape[1] == 1:
+            logits = torch.cat([-logits / 2, logits / 2], dim=1)
+        targets = (1 - recipe.smoothing) * targets + recipe.smoothing / logits.shape[1]
+        loss = nn.functional.cross_entropy(logits, targets)
+        if recipe.odds and logits.shape[1] > 2:
+            each = nn.functional.binary_cross_entropy_with_logits(logits, targets)
+            loss = loss + each * logits.shape[1]
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        optimiser.step()
+        job.progress(done)
+    optimiser.zero_grad()
+    return module.cpu().eval()
+
+
+def fold_batch_norms(module: nn.Module) -> nn.Module:
+    """Merge each batch norm into the convolution registered before it. For our own nets only."""
+    for parent in list(module.eval().modules()):
+        for (name, layer), (norm_name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(norm, nn.BatchNorm1d | nn.BatchNorm2d):
+                assert isinstance(layer, nn.Conv1d | nn.Conv2d)
+                setattr(parent, name, fuse_conv_bn_eval(layer, norm))
+                if isinstance(parent, nn.Sequential):
+                    delattr(parent, norm_name)
+                else:
+                    setattr(parent, norm_name, nn.Identity())
+    return nn.Sequential(*module) if isinstance(module, nn.Sequential) else module
+
+
+def _channels_last(module: nn.Module) -> nn.Module:
+    for layer in module.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)
+    return module
+
+
+def reference_net(
+    name: str,
+    build: Callable[[], nn.Module],
+    job: Job,
+    recipe: Recipe,
+    start: Callable[[nn.Module], None] = lambda module: None,
+) -> nn.Module:
+    """Train one of our own architectures, or load it. `start` may set the first weights."""
+
+    def train() -> Weights:
+        start(untrained)
+        trained = fold_batch_norms(_fit(_channels_last(untrained), job, recipe))
+        return {key: value.numpy() for key, value in trained.state_dict().items()}
+
+    with _isolated(job, recipe.threads):
+        untrained = build()
+        module = fold_batch_norms(copy.deepcopy(untrained))
+        weights = cached(name, job, [repr(untrained), asdict(recipe)], train)
+    module.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
+    return _channels_last(module).eval()
+
+
+def users_net(untrained: nn.Module, job: Job, recipe: Recipe) -> nn.Module:
+    """Train a copy of a user's architecture, starting from the weights that it has."""
+    with _isolated(job, recipe.threads):
+        module = copy.deepcopy(untrained)
+        try:
+            return _fit(module, job, recipe)
+        except (RuntimeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"The module could not be trained ({describe(error)}). It must turn inputs shaped "
+                f"{('N', *job.task.layout.shape)} into {len(job.task.classes)} logits each."
+            ) from error

@@ -1,0 +1,135 @@
+"""ResNets on which DeepLIFT and LRP are right.
+
+Both methods work through hooks on modules. So no ReLU is used twice, additions are modules, and
+max pooling gets a tensor of its own. Layers carry timm's names, so that its weights load as is.
+"""
+
+from collections import OrderedDict
+from dataclasses import replace
+
+import torch
+from safetensors.torch import load_file
+from torch import nn
+
+from saigbench.core.catalogue import require
+from saigbench.core.errors import InputError, describe
+from saigbench.models.job import Job, Scenes
+from saigbench.models.recipe import reference_net
+from saigbench.models.small import default_recipe
+
+_DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
+_IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Add(nn.Module):
+    def forward(self, left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+        return left + right
+
+
+class Clone(nn.Module):
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return inputs.clone()
+
+
+class Block(nn.Module):
+    def __init__(self, channels: int, width: int, stride: int, bottleneck: bool) -> None:
+        super().__init__()
+        plan = [(width, 3, stride), (width, 3, 1)]
+        if bottleneck:
+            plan = [(width, 1, 1), (width, 3, stride), (4 * width, 1, 1)]
+        self.channels, self._path = channels, []
+        for number, (out, kernel, step) in enumerate(plan, 1):
+            conv = nn.Conv2d(self.channels, out, kernel, step, kernel // 2, bias=False)
+            norm = nn.BatchNorm2d(out)
+            layers = {f"conv{number}": conv, f"bn{number}": norm, f"act{number}": nn.ReLU()}
+            for name, layer in layers.items():
+                self.add_module(name, layer)
+            self._path += list(layers)
+            self.channels = out
+        nn.init.zeros_(norm.weight)
+        self.downsample: nn.Module = Clone()
+        if stride > 1 or self.channels != channels:
+            shortcut = nn.Conv2d(channels, self.channels, 1, stride, bias=False)
+            self.downsample = nn.Sequential(shortcut, nn.BatchNorm2d(self.channels))
+        self.add = Add()
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        *residual, activation = (getattr(self, name) for name in self._path)
+        hidden = inputs
+        for layer in residual:
+            hidden = layer(hidden)
+        outputs: torch.Tensor = activation(self.add(hidden, self.downsample(inputs)))
+        return outputs
+
+
+def _entrance(channels: int) -> nn.Module:
+    """From the task's channels in [0, 1] to the normalised RGB that ImageNet weights expect."""
+    layer = nn.Conv2d(channels, 3, 1).requires_grad_(False)
+    spread = torch.tensor(_IMAGENET_SPREAD)
+    mix = torch.eye(3) if channels == 3 else torch.ones(3, channels) / channels
+    layer.load_state_dict(
+        {
+            "weight": (mix / spread[:, None])[:, :, None, None],
+            "bias": -torch.tensor(_IMAGENET_MEAN) / spread,
+        }
+    )
+    return layer
+
+
+def architecture(name: str, channels: int, classes: int) -> nn.Module:
+    layers = OrderedDict[str, nn.Module](
+        entrance=_entrance(channels),
+        conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
+        bn1=nn.BatchNorm2d(64),
+        act1=nn.ReLU(),
+        clone=Clone(),
+        maxpool=nn.MaxPool2d(3, 2, 1),
+    )
+    channels = 64
+    for stage, depth in enumerate(_DEPTHS[name]):
+        blocks = []
+        for number in range(depth):
+            stride = 2 if stage and not number else 1
+            blocks.append(Block(channels, 64 << stage, stride, name == "resnet50"))
+            channels = blocks[-1].channels
+        layers[f"layer{stage + 1}"] = nn.Sequential(*blocks)
+    layers.update(pool=nn.AdaptiveAvgPool2d(1), flat=nn.Flatten(), fc=nn.Linear(channels, classes))
+    return nn.Sequential(layers)
+
+
+def load_imagenet(name: str, module: nn.Module) -> None:
+    """Replace every weight between the entrance and the head."""
+    require("pretrained", "pretrained=True")
+    from huggingface_hub import hf_hub_download
+
+    repository = f"timm/{name}.a1_in1k"
+    try:
+        published = load_file(hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:
+        raise InputError(
+            f"Could not download {repository} ({describe(error)}). "
+            "Check the connection, or leave out pretrained=True."
+        ) from error
+    own = module.state_dict()
+    kept = {key: own[key] for key in own if key.startswith(("entrance.", "fc."))}
+    module.load_state_dict(published | kept, strict=True)
+
+
+def _resnet(name: str, job: Job, scenes: int | None, pretrained: bool) -> nn.Module:
+    task = job.task
+    recipe = replace(default_recipe(job, scenes or job.scenes(50_000, 10)), rate=1e-3, threads=None)
+    return reference_net(
+        f"{name}-pretrained" if pretrained else name,
+        lambda: architecture(name, task.layout.shape[0], len(task.classes)),
+        job,
+        recipe,
+        lambda module: load_imagenet(name, module) if pretrained else None,
+    )
+
+
+def resnet18(job: Job, *, scenes: Scenes | None = None, pretrained: bool = False) -> nn.Module:
+    return _resnet("resnet18", job, scenes, pretrained)
+
+
+def resnet50(job: Job, *, scenes: Scenes | None = None, pretrained: bool = False) -> nn.Module:
+    return _resnet("resnet50", job, scenes, pretrained)

@@ -1,0 +1,83 @@
+"""The default reference models.
+
+They are plain sequences of linear layers and ReLU modules, each used once, with strides in place
+of max pooling. DeepLIFT and LRP need no special case for any of that.
+"""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from saigbench.models.job import Job, Scenes
+from saigbench.models.recipe import Recipe, reference_net
+
+_WIDTHS = (16, 32, 48, 64)
+
+
+class Standardise(nn.Module):
+    """Centre and scale each column or channel, for data that comes in its own units."""
+
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, inputs: torch.Tensor) -> None:
+        super().__init__()
+        axes = [0, *range(2, inputs.ndim)]
+        spread = inputs.std(axes, keepdim=True)
+        self.register_buffer("mean", inputs.mean(axes, keepdim=True))
+        self.register_buffer("spread", torch.where(spread > 0, spread, 1))
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return (inputs - self.mean) / self.spread
+
+
+def _entrance(job: Job) -> list[nn.Module]:
+    if job.task.layout.baseline == "zeros":
+        return []
+    return [Standardise(torch.from_numpy(job.examples(0, 2000).inputs))]
+
+
+def default_recipe(job: Job, scenes: int | None) -> Recipe:
+    task = job.task
+    if task.donors:
+        # Real data is small and noisy: stop early and decay hard, or the net learns the noise.
+        count = scenes or job.scenes(200_000, 60, 20_000)
+        return Recipe(count, rate=3e-3, decay=1.0, odds=False)
+    # Where the class survives any single removal, a capped logit would leave no truth to measure.
+    smoothing = 0.05 if task.needs_every_cue else 0.0
+    recipe = Recipe(scenes or job.scenes(100_000, 20), smoothing=smoothing)
+    if task.layout.modality == "table":
+        return replace(recipe, passes=16 if len(task.classes) > 2 else 4, batch=128, rate=1e-2)
+    return replace(recipe, passes=2) if task.layout.modality == "series" else recipe
+
+
+def cnn(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
+    def build() -> nn.Module:
+        channels, *extent = job.task.layout.shape
+        layers, image = _entrance(job), len(extent) == 2
+        for depth in range(16):
+            if min(extent) < (8 if image else 32) and depth:
+                break
+            width = _WIDTHS[min(depth, len(_WIDTHS) - 1)]
+            # The stride divides the kernel, or gradients would show a checkerboard of our making.
+            if image:
+                layers += [nn.Conv2d(channels, width, 4, 2, 1, bias=False), nn.BatchNorm2d(width)]
+            else:
+                layers += [nn.Conv1d(channels, width, 6, 2, 2, bias=False), nn.BatchNorm1d(width)]
+            layers.append(nn.ReLU())
+            channels, extent = width, [each // 2 for each in extent]
+        features, classes = channels * math.prod(extent), len(job.task.classes)
+        head = [nn.Flatten(), nn.Linear(features, 128), nn.ReLU(), nn.Linear(128, classes)]
+        return nn.Sequential(*layers, *head)
+
+    return reference_net("cnn", build, job, default_recipe(job, scenes))
+
+
+def mlp(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
+    def build() -> nn.Module:
+        hidden = [nn.Linear(job.task.layout.size, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()]
+        return nn.Sequential(*_entrance(job), *hidden, nn.Linear(128, len(job.task.classes)))
+
+    return reference_net("mlp", build, job, default_recipe(job, scenes))

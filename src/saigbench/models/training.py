@@ -1,0 +1,76 @@
+"""From a model's name, or a user's untrained model, to a trained one."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from saigbench.core.catalogue import require
+from saigbench.core.errors import InputError
+from saigbench.core.options import resolve
+from saigbench.core.task import Task
+from saigbench.models import MODELS
+from saigbench.models.job import Job, Scenes
+from saigbench.models.recipe import users_net
+from saigbench.models.small import default_recipe
+
+_TASKS = {
+    "image": "binary, colour, funnybirds",
+    "series": "series, funnybirds with view=series, your own series",
+    "table": "table, bird-table, your own table",
+}
+
+
+def _train_own(model: Any, job: Job, *, scenes: Scenes | None = None) -> Any:
+    if isinstance(model, nn.Module):
+        return users_net(model, job, default_recipe(job, scenes))
+    if hasattr(model, "fit") and hasattr(model, "get_params"):
+        from saigbench.models.estimators import fit
+
+        return fit(model, job, scenes)
+    raise InputError(
+        f"A {type(model).__name__} cannot be trained. Give a model's name, a torch module or a "
+        "scikit-learn-style estimator."
+    )
+
+
+def check(model: Any, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Refuse what cannot be trained, before any long work. Returns the full options."""
+    if not isinstance(model, str):
+        return resolve("Training", _train_own, given)
+    entry = MODELS.entry(model)
+    if task.layout.modality not in entry.suits:
+        suited = "; ".join(f"{each} tasks ({_TASKS[each]})" for each in entry.suits)
+        raise InputError(f"The model '{model}' does not suit '{task.name}'. It suits {suited}.")
+    trainer = _train_own if entry.package else MODELS.load(model)
+    options = resolve(f"Model '{model}'", trainer, given)
+    if options.get("pretrained"):
+        require("pretrained", "pretrained=True")
+    return options
+
+
+def train(model: Any, job: Job, given: Mapping[str, Any]) -> Any:
+    options = check(model, job.task, given)
+    if not isinstance(model, str):
+        return _train_own(model, job, **options)
+    if MODELS.entry(model).package:
+        return _train_own(built(MODELS.load(model), job.task, job.seed), job, **options)
+    return MODELS.load(model)(job, **options)
+
+
+def built(factory: Any, task: Task, seed: int) -> Any:
+    """Call a user's factory, with the task if it asks for one. Its first weights are seeded."""
+    wants_task = "task" in inspect.signature(factory).parameters
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return factory(task=task) if wants_task else factory()
+
+
+def is_unfitted(model: Any) -> bool:
+    if not (hasattr(model, "fit") and hasattr(model, "get_params")):
+        return False
+    if isinstance(getattr(model, "is_fitted", None), bool):
+        return not model.is_fitted
+    return not hasattr(model, "classes_")
