@@ -1,0 +1,37 @@
+"""Metrics: one score per input, for attributions against the truth.
+
+`sim`, `kl`, `auc` and `emd` take two arrays shaped (N, ...) and return (N,). A score is NaN where
+the truth leaves it without meaning, and the worst value where the attribution is unusable.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from saigbench.core.catalogue import Catalogue, Entry
+
+if TYPE_CHECKING:
+    from saigbench.metrics.metric import Metric
+    from saigbench.metrics.plain import auc, emd, kl, sim
+
+__all__ = ["Metric", "auc", "emd", "kl", "sim"]
+
+_HERE = "saigbench.metrics"
+METRICS = Catalogue(
+    "metric",
+    {
+        "sim": Entry(f"{_HERE}.maps:SIM", "mass shared with the truth map"),
+        "kl": Entry(f"{_HERE}.maps:KL", "divergence from the truth map; lower is better"),
+        "auc": Entry(f"{_HERE}.maps:AUC", "ROC area for the features that matter most"),
+        "part_rank": Entry(f"{_HERE}.parts:PART_RANK", "rank correlation of component sums"),
+        "part_rank_mean": Entry(f"{_HERE}.parts:PART_RANK_MEAN", "the same, of component means"),
+        "top_part": Entry(f"{_HERE}.parts:TOP_PART", "finds the most important component"),
+        "sign_agreement": Entry(f"{_HERE}.parts:SIGN_AGREEMENT", "truth whose sign is matched"),
+        "emd": Entry(f"{_HERE}.transport:EMD", "distance to move the mass; lower is better"),
+    },
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{_HERE}.{'metric' if name == 'Metric' else 'plain'}"), name)

@@ -1,0 +1,74 @@
+"""What a metric is, and the rules that hold for all of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from saigbench.core.arrays import Bools, Floats
+from saigbench.core.truth import Sign
+
+Form = Literal["map", "sum", "mean"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`function(attributions, truth)` returns (N,) scores, NaN where the truth allows none.
+
+    With `form="map"` it gets two arrays (N, *grid), each input scaled to sum to 1. With "sum" or
+    "mean" it gets the attribution pooled per component, and the truth values, both (N, K).
+    """
+
+    function: Callable[[Floats, Floats], Floats]
+    best: float
+    worst: float
+    form: Form = "map"
+    signed: bool = False
+    """Whether pooled values keep their signs, whatever the sign rule."""
+    modalities: tuple[str, ...] = ("image", "series", "table")
+    spatial: bool = False
+    """Whether it needs the grid. If not, maps come flat, and without unmeasured features."""
+
+    @property
+    def direction(self) -> int:
+        """1 if higher is better, -1 if lower is."""
+        return 1 if self.best > self.worst else -1
+
+
+def by_sign_rule(values: Floats, sign: Sign) -> Floats:
+    ruled: Floats = np.abs(values) if sign == "abs" else np.maximum(values, 0)
+    return ruled
+
+
+def unit_peak(values: Floats) -> Floats:
+    """Each input over its largest magnitude, so that sums cannot overflow. Unusable ones are 0."""
+    flat = values.reshape(len(values), -1).astype(np.float64)
+    peak = np.abs(flat).max(axis=1, keepdims=True)
+    usable = np.isfinite(peak) & (peak > 0)
+    scaled: Floats = np.divide(flat, peak, out=np.zeros_like(flat), where=usable)
+    return scaled.reshape(values.shape)
+
+
+def distribution(maps: Floats) -> tuple[Floats, Bools]:
+    """Each non-negative map scaled to sum to 1, and whether it had mass. An empty one is flat."""
+    totals = maps.sum(axis=tuple(range(1, maps.ndim)), keepdims=True)
+    scaled = np.divide(maps, totals, out=np.full(maps.shape, 1 / maps[0].size), where=totals > 0)
+    return scaled, totals.ravel() > 0
+
+
+def score_maps(
+    metric: Metric, attributions: Floats, truth: Floats, sign: Sign
+) -> tuple[Floats, Bools]:
+    """Scores, and which attributions had nothing to score. Both arrays are (N, *grid)."""
+    e, usable = distribution(by_sign_rule(attributions, sign))
+    g, meaningful = distribution(by_sign_rule(truth, sign))
+    if not metric.spatial:
+        e, g = e.reshape(len(e), -1), g.reshape(len(g), -1)
+    return settle(metric, metric.function(e, g), usable, meaningful), ~usable
+
+
+def settle(metric: Metric, scores: Floats, usable: Bools, meaningful: Bools) -> Floats:
+    """Undefined comes before failed, so the same inputs are left out for every explainer."""
+    undefined = ~meaningful | np.isnan(scores)
+    return np.where(undefined, np.nan, np.where(usable, scores, metric.worst))

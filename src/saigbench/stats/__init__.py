@@ -1,0 +1,1 @@
+"""Statistics as small functions on arrays of scores, shaped (seeds, inputs), NaN where absent."""

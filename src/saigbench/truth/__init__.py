@@ -1,0 +1,1 @@
+"""Truth: what the model's output does when components are removed."""
