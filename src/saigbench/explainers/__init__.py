@@ -1,0 +1,47 @@
+"""Explainers. Each built-in is a function of one `Case`, with its options as keywords."""
+
+from saigbench.core.catalogue import Catalogue, Entry
+
+_GRIDS, _SERIES, _TABLES = ("image", "series"), ("series",), ("table",)
+
+
+def _entry(
+    target: str,
+    summary: str,
+    extra: str | None = None,
+    suits: tuple[str, ...] = ("image", "series", "table"),
+) -> Entry:
+    return Entry(f"saigbench.explainers.{target}", summary, extra, suits)
+
+
+EXPLAINERS = Catalogue(
+    "explainer",
+    {
+        "gradient": _entry("gradients:gradient", "the signed gradient"),
+        "integrated-gradients": _entry(
+            "integrated:integrated_gradients", "the gradient along a path from the baseline"
+        ),
+        "deeplift": _entry("deeplift:deeplift", "DeepLIFT with the rescale rule"),
+        "input-x-gradient": _entry("gradients:input_x_gradient", "the input times the gradient"),
+        "smoothgrad": _entry("gradients:smoothgrad", "the mean gradient under noise"),
+        "gradient-shap": _entry("gradients:gradient_shap", "expected gradients over training rows"),
+        "guided-backprop": _entry("gradients:guided_backprop", "the gradient, positive paths only"),
+        "lrp": _entry("lrp:lrp", "layer-wise relevance, gamma and epsilon rules"),
+        "grad-cam": _entry("grad_cam:grad_cam", "the last convolution's map", suits=_GRIDS),
+        "lime": _entry("lime:lime", "a local linear fit over segments"),
+        "kernel-shap": _entry("kernel_shap:kernel_shap", "Shapley values by regression"),
+        "rise": _entry("rise:rise", "the mean output under random smooth masks"),
+        "occlusion": _entry("occlusion:occlusion", "one segment hidden at a time"),
+        "shapley-sampling": _entry(
+            "shapley_sampling:shapley_sampling", "Shapley values by random orders"
+        ),
+        "tshap-window": _entry("tshap:tshap_window", "T-SHAP on sliding windows", suits=_SERIES),
+        "tshap-roi": _entry("tshap:tshap_roi", "T-SHAP on regions of interest", suits=_SERIES),
+        "captum-lime": _entry("libraries.captum:captum_lime", "Captum's Lime"),
+        "captum-kernel-shap": _entry("libraries.captum:captum_kernel_shap", "Captum's KernelShap"),
+        "shap-kernel": _entry("libraries.shap:shap_kernel", "shap's KernelExplainer", "shap"),
+        "shap-tree": _entry("libraries.shap:shap_tree", "shap's TreeExplainer", "shap", _TABLES),
+        "lime-reference": _entry("libraries.lime:lime_reference", "the lime package", "lime"),
+        "lore": _entry("libraries.lore:lore", "LORE's surrogate tree", "lore", _TABLES),
+    },
+)

@@ -1,0 +1,72 @@
+"""An explainer with its name and options, however it was given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from saigbench.core.errors import InputError
+from saigbench.core.options import declared, labelled, resolve
+from saigbench.core.task import Layout
+from saigbench.explainers import EXPLAINERS, custom
+
+_PLURAL = {"image": "images", "series": "series", "table": "tables"}
+
+
+@dataclass(frozen=True)
+class Explainer:
+    name: str
+    """As results show it."""
+    method: str
+    """Seeds come from this, so that two set-ups of one method draw the same samples."""
+    function: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+    built_in: bool = False
+    source: str = ""
+    """A key of the user's code, where it comes from a file or a package."""
+
+    @classmethod
+    def of(
+        cls,
+        given: Any,
+        options: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        source: str = "",
+    ) -> "Explainer":
+        """From a catalogue name, a function or a Captum class."""
+        options = dict(options or {})
+        if isinstance(given, str):
+            method, function, entry = given, EXPLAINERS.load(given), EXPLAINERS.entry(given)
+            built_in, source = not entry.package, entry.package
+        else:
+            named = getattr(given, "func", given)  # A functools.partial has no name of its own.
+            method = getattr(given, "__name__", getattr(named, "__name__", type(given).__name__))
+            function, built_in = given, False
+        if built_in:
+            full = resolve(f"Explainer '{method}'", function, options)
+            options = {key: full[key] for key in options}
+        else:
+            custom.check(method, function, options)
+        return cls(name or labelled(method, options), method, function, options, built_in, source)
+
+    def settings(self, layout: Layout, budget: int | None = None) -> dict[str, Any]:
+        """Every option as it will be used: the user's, else the run's, else the method's."""
+        if not self.built_in:
+            return dict(self.options)
+        run = {"baseline": layout.baseline, "rows": budget}
+        offered = {key: run[key] for key in declared(self.function) if run.get(key)}
+        return resolve(f"Explainer '{self.method}'", self.function, offered | dict(self.options))
+
+    def unsuited(self, layout: Layout) -> str:
+        """Why it cannot apply to this kind of input, or nothing."""
+        suits = EXPLAINERS.entry(self.method).suits if self.built_in else tuple(_PLURAL)
+        if layout.modality in suits:
+            return ""
+        return f"applies only to {' and '.join(_PLURAL[each] for each in suits)}"
+
+
+def check_distinct(names: list[str], reserved: tuple[str, ...]) -> None:
+    for name in names:
+        if name in reserved:
+            raise InputError(f"'{name}' is the name of a control. Give the explainer another.")
+        if names.count(name) > 1:
+            raise InputError(f"Two explainers are named '{name}'. Give each a name of its own.")

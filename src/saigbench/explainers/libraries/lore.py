@@ -1,0 +1,36 @@
+"""LORE (Guidotti et al., 2018) through lore-sa.
+
+LORE gives a rule. As an attribution we take what the package offers: the feature importances of
+the tree that it fits to its genetic neighbourhood. They have no sign.
+"""
+
+import warnings
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from saigbench.core.arrays import Floats, Ints
+from saigbench.explainers.case import Case, Count, Rows
+
+with warnings.catch_warnings():  # The import would switch every warning off for good.
+    from lore_sa.dataset import TabularDataset
+    from lore_sa.encoder_decoder import ColumnTransformerEnc
+    from lore_sa.neighgen.genetic import GeneticGenerator
+    from lore_sa.surrogate import DecisionTreeSurrogate
+
+
+def lore(case: Case, *, neighbours: Rows = 1000, generations: Count = 30) -> Floats:
+    def predict(rows: Floats) -> Ints:
+        return case.model(np.asarray(rows, np.float32)).argmax(axis=1)
+
+    seen = np.vstack([case.setting.background, case.input]).astype(np.float64)
+    frame = pd.DataFrame(seen).add_prefix("x").assign(label=predict(seen))
+    dataset = TabularDataset(frame, "label", categorial_columns=["label"])
+    encoder = ColumnTransformerEnc(dataset.descriptor)
+    black_box = SimpleNamespace(predict=predict)
+    search = GeneticGenerator(black_box, dataset, encoder, ngen=generations, random_seed=case.seed)
+    start = encoder.encode(seen[-1:])[0].astype(np.float64)
+    neighbourhood = search.generate(start, neighbours, dataset.descriptor, encoder)
+    tree = DecisionTreeSurrogate().train(neighbourhood, predict(encoder.decode(neighbourhood)))
+    return np.asarray(tree.feature_importances_)

@@ -1,0 +1,45 @@
+"""LIME (Ribeiro, Singh and Guestrin, 2016), with the kernels of their package."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from saigbench.core.arrays import Floats
+from saigbench.core.task import Baseline
+from saigbench.explainers.case import Case, Count, Rows
+from saigbench.explainers.masking import (
+    SegmentGame,
+    covers_all,
+    every_coalition,
+    need_rows,
+    weighted_fit,
+)
+
+
+def closeness(kept_share: Floats, table: bool) -> Floats:
+    """A sample's weight: by Euclidean distance for tables, and cosine distance otherwise."""
+    squared = (1 - kept_share) / 0.75**2 if table else (1 - np.sqrt(kept_share)) ** 2 / 0.25**2
+    return np.asarray(np.exp(-squared / 2))
+
+
+def lime(
+    case: Case,
+    *,
+    rows: Rows = 1000,
+    baseline: Baseline = "zeros",
+    segments: Count | None = None,
+    ridge: Annotated[float, Field(ge=0)] = 0.0,
+) -> Floats:
+    game = SegmentGame(case, baseline, segments)
+    need_rows(rows, game.players + 1)
+    if covers_all(rows, game.players):
+        keep = every_coalition(game.players)
+    else:
+        keep = case.rng().random((rows, game.players)) < 0.5
+        keep[0] = True
+    weights = closeness(keep.mean(axis=1), case.layout.modality == "table")
+    outputs = game(keep)
+    # Centring stands in for an intercept that the ridge leaves alone.
+    design = keep - weights @ keep / weights.sum()
+    return game.spread(weighted_fit(design, outputs - outputs[0], weights, ridge))

@@ -1,0 +1,58 @@
+"""Layer-wise relevance propagation: the gamma rule on hidden layers, epsilon on the last.
+
+With epsilon everywhere, LRP on a ReLU net would be input x gradient under another name.
+"""
+
+import copy
+from typing import Annotated, Any
+
+import torch
+from captum.attr import LRP
+from captum.attr._core.lrp import SUPPORTED_NON_LINEAR_LAYERS
+from captum.attr._utils.lrp_rules import EpsilonRule, GammaRule, IdentityRule
+from pydantic import Field
+from torch import nn
+
+from saigbench.core.arrays import Floats
+from saigbench.core.errors import Inapplicable
+from saigbench.explainers.backprop import Scores, as_array, as_rows
+from saigbench.explainers.case import Case
+
+_WEIGHTED = (nn.Linear, nn.Conv1d, nn.Conv2d)
+_PER_FEATURE = ("BatchNorm1d", "BatchNorm2d", "Standardise", "GELU", "SiLU", "ELU", "LeakyReLU")
+_LINEAR = ("Flatten", "Unflatten", "Identity", "Clone", "Add", "Addition_Module")
+
+
+def _relevance(case: Case, gamma: float, biases: bool = True) -> tuple[Floats, float]:
+    """The attribution and the output. Captum edits weights and drops rules, so it gets a copy."""
+    network = nn.Sequential(copy.deepcopy(Scores(case.setting).network))
+    leaves: list[Any] = [layer for layer in network.modules() if not list(layer.children())]
+    hidden = [layer for layer in leaves if isinstance(layer, _WEIGHTED)][:-1]
+    for layer in leaves:
+        kind = type(layer).__name__
+        if not biases and getattr(layer, "bias", None) is not None:
+            layer.bias.data.zero_()
+        if layer in hidden:
+            layer.rule = GammaRule(gamma)
+        elif kind in _PER_FEATURE:
+            layer.rule = IdentityRule()
+        elif isinstance(layer, _WEIGHTED) or kind in _LINEAR or "Pool" in kind:
+            layer.rule = EpsilonRule()
+        elif type(layer) not in SUPPORTED_NON_LINEAR_LAYERS:
+            raise Inapplicable(f"has no rule for a {kind} layer")
+    with torch.no_grad():
+        output = float(network(as_rows(case, case.input))[0, case.target])
+    return as_array(LRP(network).attribute(as_rows(case, case.input), case.target)), output
+
+
+def lrp(case: Case, *, gamma: Annotated[float, Field(ge=0)] = 0.25) -> Floats:
+    if Scores(case.setting).softmax:
+        raise Inapplicable("is defined on logits, and the output here is a probability")
+    # Biases absorb relevance, so conservation is checked on the same net without them.
+    bare, output = _relevance(case, 0, biases=False)
+    if abs(bare.sum() - output) > 0.01 * abs(bare).sum():
+        case.flags.append(
+            "conservation fails: relevance is made or lost on the way back. "
+            "Make every addition and other operation a module."
+        )
+    return _relevance(case, gamma)[0]

@@ -1,0 +1,113 @@
+"""RISE (Petsiuk, Das and Saenko, 2018): the mean output over the random masks that keep a feature.
+
+Two details make it fair on logits. A feature's sum is divided by how often it was really kept,
+not by the expected count, or a large constant in the output would turn into noise. And outputs
+that go below 0 are raised until none does, since the method weighs masks by them.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from saigbench.core.arrays import Floats
+from saigbench.core.task import Baseline
+from saigbench.explainers.case import Case, Count, Rows
+from saigbench.explainers.masking import (
+    DEFAULT_SEGMENTS,
+    SegmentGame,
+    blended_outputs,
+    covers_all,
+    every_coalition,
+)
+
+
+def _weighted(sums: Floats, coverage: Floats, outputs: Floats) -> Floats:
+    """`sums` holds the outputs less their mean, which keeps digits that float32 would lose."""
+    departure = np.divide(sums, coverage, out=np.zeros_like(sums), where=coverage > 0)
+    return np.asarray(departure + outputs.mean() - min(outputs.min(), 0))
+
+
+def _on_table(case: Case, rows: int, baseline: Baseline, kept: float) -> Floats:
+    game = SegmentGame(case, baseline, None)
+    if covers_all(rows, game.players):
+        keep = every_coalition(game.players)
+        weighted = keep * np.where(keep, kept, 1 - kept).prod(axis=1, keepdims=True)
+    else:
+        keep = case.rng().random((rows, game.players)) < kept
+        weighted = keep.astype(float)
+    outputs = game(keep)
+    sums = (outputs - outputs.mean()) @ weighted
+    return game.spread(_weighted(sums, weighted.sum(axis=0), outputs))
+
+
+def _stretches(length: int, cells: int) -> Floats:
+    """Per shift, the matrix that interpolates a row of cells to `length` points.
+
+    -> (shifts, length, cells + 1)
+    """
+    cell = -(-length // cells)
+    position = (np.arange(cell)[:, None] + np.arange(length) + 0.5) / cell - 0.5
+    distance = np.abs(position.clip(0, cells)[:, :, None] - np.arange(cells + 1))
+    return np.maximum(1 - distance, 0).astype(np.float32)
+
+
+class _SmoothMasks:
+    """Coarse random grids, each stretched over the input at a random shift."""
+
+    def __init__(self, case: Case, rows: int, cells: int, kept: float) -> None:
+        channels, *extent = case.layout.shape
+        rng, self._device = case.rng(), case.model.device
+        self._image = len(extent) == 2
+        self._stretches = [self._tensor(_stretches(each, min(cells, each))) for each in extent]
+        counts = [each.shape[2] for each in self._stretches]
+        shape = counts if self._image else [channels, *counts]
+        self._grids = self._tensor(rng.random((rows, *shape), np.float32) < kept).float()
+        shifts = np.stack([rng.integers(len(each), size=rows) for each in self._stretches])
+        # The grids are independent, so sorting the shifts loses nothing, and lets a run of rows
+        # share its matrices.
+        shifts, counts_of = np.unique(shifts, axis=1, return_counts=True)
+        ends = np.cumsum(counts_of).tolist()
+        self._runs = list(zip([0, *ends], ends, shifts.T.tolist(), strict=False))
+
+    def _tensor(self, array: Floats) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def _stretched(self, grids: torch.Tensor, shift: list[int]) -> torch.Tensor:
+        along = grids @ self._stretches[-1][shift[-1]].to(grids).T
+        return (self._stretches[0][shift[0]].to(grids) @ along)[:, None] if self._image else along
+
+    def __call__(self, span: slice) -> torch.Tensor:
+        return torch.cat(
+            [
+                self._stretched(self._grids[max(start, span.start) : min(stop, span.stop)], shift)
+                for start, stop, shift in self._runs
+                if start < span.stop and stop > span.start
+            ]
+        )
+
+    def summed(self, weights: Floats) -> Floats:
+        """Weighted sums of the masks, by stretching the sums of the grids. (W, rows) -> (W, ...)."""
+        grids, factors = self._grids.cpu().double(), torch.from_numpy(weights)
+        parts = (
+            self._stretched(torch.tensordot(factors[:, start:stop], grids[start:stop], 1), shift)
+            for start, stop, shift in self._runs
+        )
+        return np.asarray(sum(parts, torch.zeros(())).numpy())
+
+
+def rise(
+    case: Case,
+    *,
+    rows: Rows = 2000,
+    baseline: Baseline = "zeros",
+    segments: Count | None = None,
+    kept: Annotated[float, Field(gt=0, lt=1)] = 0.5,
+) -> Floats:
+    if case.layout.modality == "table":
+        return _on_table(case, rows, baseline, kept)
+    masks = _SmoothMasks(case, rows, segments or DEFAULT_SEGMENTS[case.layout.modality], kept)
+    outputs = blended_outputs(case, case.baseline(baseline), rows, masks)
+    sums, coverage = masks.summed(np.stack([outputs - outputs.mean(), np.ones(rows)]))
+    return np.broadcast_to(_weighted(sums, coverage, outputs), case.input.shape)
