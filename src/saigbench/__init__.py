@@ -1,0 +1,49 @@
+"""saigbench scores feature-attribution methods against what a model really does."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from saigbench import metrics, testing
+    from saigbench.api import evaluate, ground_truth, task, train
+    from saigbench.core.errors import InputError, SaigbenchWarning
+    from saigbench.core.task import Batch, Layout, Task
+    from saigbench.result import Result, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "Batch",
+    "InputError",
+    "Layout",
+    "Result",
+    "SaigbenchWarning",
+    "Task",
+    "evaluate",
+    "ground_truth",
+    "load",
+    "metrics",
+    "task",
+    "testing",
+    "train",
+]
+
+# Imported on first use, so that `saigbench --help` does not wait for torch.
+_HOMES = {
+    "api": ("evaluate", "ground_truth", "task", "train"),
+    "result": ("Result", "load"),
+    "core.errors": ("InputError", "SaigbenchWarning"),
+    "core.task": ("Batch", "Layout", "Task"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("metrics", "testing"):
+        return import_module(f"saigbench.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"saigbench.{home}"), name)
+    raise AttributeError(f"module 'saigbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

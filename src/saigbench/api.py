@@ -1,0 +1,150 @@
+"""The public functions."""
+
+import tempfile
+import warnings
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from saigbench.core.errors import InputError, SaigbenchWarning
+from saigbench.core.model import Output
+from saigbench.core.task import Batch, Layout, Task
+from saigbench.core.truth import Kind, Sign, Spread, Truth
+from saigbench.explainers.explainer import Explainer
+from saigbench.models import REFERENCE, training
+from saigbench.models.devices import choose
+from saigbench.models.job import Job
+from saigbench.models.onnx_file import opened
+from saigbench.models.predictor import Wrapped
+from saigbench.result import Result
+from saigbench.run.execute import Runner
+from saigbench.run.presets import PRESETS
+from saigbench.run.settings import validated
+from saigbench.run.store import Store
+from saigbench.run.study import Study, Subject, Unit, explainer_of, subject_of
+from saigbench.tasks import TASKS
+from saigbench.tasks.create import create
+from saigbench.truth.measure import measure
+
+_origins: dict[int, Subject] = {}
+"""What each living model from `train` was made of, by its id."""
+
+
+def task(name: str, /, **options: Any) -> Task:
+    """A task by its name, with options by keyword: task("table", step="zero")."""
+    return create(name, TASKS.load(name), options)
+
+
+def _checked(given: Task) -> Task:
+    if not isinstance(given, Task):
+        raise InputError(f"Expected a task, such as saigbench.task('binary'), not {given!r}.")
+    given.name = given.name or type(given).__name__
+    return given
+
+
+def train(
+    task: Task,
+    seed: int = 0,
+    *,
+    model: Any = None,
+    removals: bool = True,
+    device: str = "cpu",
+    **options: Any,
+) -> Any:
+    """Train a model on the task's scenes, half of which have lost components.
+
+    `model` is a name from `saigbench list`, an untrained torch module or an unfitted estimator,
+    which is copied. By default it is the task's reference net. Named nets are cached on disk.
+    """
+    task, seed = _checked(task), validated({"seed": seed}).seed
+    model = REFERENCE[task.layout.modality] if model is None else model
+    trained = training.train(model, Job(task, seed, removals, choose(device)), options)
+    name = model if isinstance(model, str) else type(model).__name__
+    _origins[id(trained)] = Subject(name, untrained=model if removals else None, options=options)
+    weakref.finalize(trained, _origins.pop, id(trained), None)
+    return trained
+
+
+def ground_truth(
+    model: Any,
+    batch: Batch,
+    kind: Kind = "removal",
+    output: Output | Literal["auto"] = "auto",
+    *,
+    spread: Spread = "copy",
+    returns: Output | None = None,
+    batch_size: int = 256,
+    device: str = "cpu",
+) -> Truth:
+    """What the model's output for its predicted class does when each component is removed."""
+    how: dict[str, Any] = {"output": output, "returns": returns, "batch_size": batch_size}
+    validated(how | {"kind": kind, "spread": spread})
+    if not isinstance(batch, Batch):
+        raise InputError(f"Expected a batch from task.sample(...), not a {type(batch).__name__}.")
+    layout = batch.layout or Layout.of_shape(batch.inputs.shape[1:])
+    wrapped = Wrapped(opened(model), layout, batch.inputs[:64], device=choose(device), **how)
+    for text in wrapped.warnings:
+        warnings.warn(text, SaigbenchWarning, stacklevel=2)
+    return measure(wrapped, batch, kind, spread)
+
+
+def _explainer(given: Any, name: str | None) -> Explainer:
+    if not isinstance(given, str):
+        return Explainer.of(given, name=name)
+    (choice,) = validated({"explainers": [given]}).explainers
+    return explainer_of(choice.model_copy(update={"shown_as": name or choice.shown_as}))
+
+
+def evaluate(
+    task: Task,
+    model: Any = None,
+    explainers: Sequence[Any] | Mapping[str, Any] | None = None,
+    samples: int = 100,
+    seed: int = 0,
+    batch_size: int = 256,
+    *,
+    seeds: int = 1,
+    kind: Kind = "removal",
+    output: Output | Literal["auto"] = "auto",
+    returns: Output | None = None,
+    sign: Sign = "abs",
+    spread: Spread = "copy",
+    rank_by: str = "part_rank",
+    budget: int | None = None,
+    protocols: bool = False,
+    faithfulness: bool = False,
+    device: str = "cpu",
+) -> Result:
+    """Score explainers, and the controls, on the inputs of `task.sample(samples, seed=seed)`.
+
+    A trained model is used as it is. A model's name, an unfitted estimator, or None for the
+    reference net, is trained first, once per seed. An explainer is a name such as "lime" or
+    "lime:rows=500", a function of (model, inputs, targets), or a Captum class. A mapping gives
+    explainers names of your choosing.
+    """
+    settings = validated(
+        {"samples": samples, "seed": seed, "seeds": seeds, "batch_size": batch_size}
+        | {"kind": kind, "output": output, "returns": returns, "sign": sign, "spread": spread}
+        | {"rank_by": rank_by, "budget": budget, "protocols": protocols}
+        | {"faithfulness": faithfulness, "device": device}
+    )
+    task = _checked(task)
+    explainers = PRESETS["quick"]["explainers"] if explainers is None else explainers
+    if isinstance(explainers, Mapping):
+        chosen = [_explainer(each, str(name)) for name, each in explainers.items()]
+    else:
+        single = isinstance(explainers, str) or callable(explainers)
+        chosen = [_explainer(each, None) for each in ([explainers] if single else explainers)]
+    if id(model) in _origins:
+        subject = replace(_origins[id(model)], trained=model)
+    else:
+        subject = subject_of(model, task)
+    units = [Unit(task, subject, settings.seed + offset) for offset in range(settings.seeds)]
+    with tempfile.TemporaryDirectory(prefix="saigbench-") as scratch:
+        result = Result(Runner(Study(settings, units, chosen), Store(Path(scratch))).run())
+    audit = result.audit
+    for text in audit.loc[audit["warning"] & (audit["check"] != "locality"), "text"]:
+        warnings.warn(text, SaigbenchWarning, stacklevel=2)
+    return result

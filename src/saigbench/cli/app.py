@@ -1,0 +1,246 @@
+"""Arguments and exit codes. Heavy imports wait until a command needs them."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from saigbench import __version__
+from saigbench.core.errors import InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+app = typer.Typer(
+    help="Score feature-attribution methods against what a model really does.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _flag(panel: str, text: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+
+
+_WHAT, _TRUTH, _HOW = "What to compare", "Truth and scoring", "How to run"
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
+WhichTask = Annotated[str | None, Option("--task", help="The task, if the run has several.")]
+WhichModel = Annotated[str | None, Option("--model", help="The model, if the task has several.")]
+WhichSeed = Annotated[int | None, Option("--seed", help="The seed; the run's first by default.")]
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Finished steps are kept: the same command continues.", err=True)
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"saigbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    config: Annotated[
+        Path | None, Argument(help="A TOML file. Flags override it.", show_default=False)
+    ] = None,
+    preset: Annotated[
+        str | None, _flag(_WHAT, "quick (default), standard or paper.", "NAME")
+    ] = None,
+    task: Annotated[
+        list[str] | None, _flag(_WHAT, "Repeatable. With options: table:step=zero.", "NAME")
+    ] = None,
+    explainer: Annotated[
+        list[str] | None,
+        _flag(_WHAT, "Repeatable. A name, lime:rows=500, or file.py:function.", "NAME"),
+    ] = None,
+    model: Annotated[
+        list[str] | None, _flag(_WHAT, "Repeatable. A name, file.py:name or file.onnx.", "NAME")
+    ] = None,
+    data: Annotated[
+        Path | None, _flag(_WHAT, "Your own CSV, TSV, Parquet or .ts file.", "FILE")
+    ] = None,
+    label: Annotated[
+        str | None, _flag(_WHAT, "The column of --data that holds the class.", "COLUMN")
+    ] = None,
+    samples: Annotated[int | None, _flag(_WHAT, "Inputs per task and seed (100).", "N")] = None,
+    seeds: Annotated[
+        int | None, _flag(_WHAT, "How many seeds, each with its own model (1).", "N")
+    ] = None,
+    seed: Annotated[int | None, _flag(_WHAT, "The first seed (0).", "N")] = None,
+    budget: Annotated[
+        int | None, _flag(_WHAT, "Model rows per input for every sampling method.", "ROWS")
+    ] = None,
+    train: Annotated[
+        bool,
+        _flag(_WHAT, "Train your torch module, instead of using it as it is.", None, "--train"),
+    ] = False,
+    train_size: Annotated[
+        int | None, _flag(_WHAT, "Training scenes, for every model that is trained.", "N")
+    ] = None,
+    image_size: Annotated[
+        int | None, _flag(_WHAT, "Pixels a side, for every generated image task.", "N")
+    ] = None,
+    kind: Annotated[str | None, _flag(_TRUTH, "removal (default) or shapley.", "NAME")] = None,
+    output: Annotated[
+        str | None, _flag(_TRUTH, "auto (default), logit or probability.", "NAME")
+    ] = None,
+    returns: Annotated[
+        str | None, _flag(_TRUTH, "What your model returns: logit or probability.", "NAME")
+    ] = None,
+    sign: Annotated[str | None, _flag(_TRUTH, "abs (default) or positive.", "NAME")] = None,
+    spread: Annotated[str | None, _flag(_TRUTH, "copy (default) or divide.", "NAME")] = None,
+    rank_by: Annotated[
+        str | None, _flag(_TRUTH, "The verdict's metric (part_rank).", "METRIC")
+    ] = None,
+    protocols: Annotated[
+        bool, _flag(_TRUTH, "Add FunnyBirds' protocols.", None, "--protocols")
+    ] = False,
+    faithfulness: Annotated[
+        bool, _flag(_TRUTH, "Test Quantus's metrics against the truth.", None, "--faithfulness")
+    ] = False,
+    out: Annotated[Path | None, _flag(_HOW, "The run folder (saigbench-run).", "DIR")] = None,
+    device: Annotated[str | None, _flag(_HOW, "cpu (default), cuda, mps or auto.", "NAME")] = None,
+    batch_size: Annotated[
+        int | None, _flag(_HOW, "The most rows in one model call (256).", "N")
+    ] = None,
+    jobs: Annotated[int | None, _flag(_HOW, "Start this many local workers.", "N")] = None,
+    scheduler: Annotated[
+        str | None, _flag(_HOW, "Use a running Dask scheduler.", "ADDRESS")
+    ] = None,
+    estimate: Annotated[
+        bool, _flag(_HOW, "Print a time estimate first.", None, "--estimate")
+    ] = False,
+) -> None:
+    """Train models, run explainers and score them. The same command resumes a broken run."""
+    flags = {
+        key: value for key, value in locals().items() if value is not None and value is not False
+    }
+    flags.pop("config", None)
+    with _exit_codes():
+        from saigbench.run.settings import combine, read_config
+
+        settings = combine(read_config(config) if config else {}, flags)
+        from saigbench.cli.running import run_study
+
+        if not run_study(settings, _spelled(config, flags)):
+            raise typer.Exit(FAILED)
+
+
+def _spelled(config: Path | None, flags: dict[str, Any]) -> str:
+    words = ["saigbench", "run", *([str(config)] if config else [])]
+    for key, value in flags.items():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            words += [f"--{key.replace('_', '-')}", *([] if each is True else [str(each)])]
+    return shlex.join(words)
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Rebuild the report from stored results, with LaTeX and Markdown tables and PDF figures."""
+    with _exit_codes():
+        from saigbench.cli.output import rebuild
+
+        rebuild(folder)
+
+
+@app.command()
+def show(
+    task: Annotated[str, Argument(help="A task, with options as in binary:rule=pair.")],
+    out: Annotated[
+        Path | None, Option(help="A .png, .pdf or .svg file; TASK.png by default.")
+    ] = None,
+    samples: Annotated[int, Option(min=1, max=20, help="How many scenes.")] = 4,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """Draw a task's samples, masks and removals."""
+    with _exit_codes():
+        from saigbench.cli.output import show_task
+
+        show_task(task, out, samples, seed)
+
+
+@app.command()
+def export(
+    folder: Folder,
+    to: Annotated[Path, Option(help="The folder to write.", metavar="FOLDER")],
+    task: WhichTask = None,
+    model: WhichModel = None,
+    seed: WhichSeed = None,
+) -> None:
+    """Write a run's inputs, targets, training data and model, to be explained elsewhere."""
+    with _exit_codes():
+        from saigbench.run.exchange import Which, export_unit
+
+        for line in export_unit(folder, Which(task, model, seed), to):
+            typer.echo(line)
+
+
+@app.command()
+def score(
+    folder: Folder,
+    file: Annotated[Path, Argument(help="Attributions as .npy, .npz, CSV or Parquet.")],
+    name: Annotated[str, Option(help="What results call this explainer.")],
+    task: WhichTask = None,
+    model: WhichModel = None,
+    seed: WhichSeed = None,
+    axes: Annotated[str | None, Option(help="The order of the file's axes, such as NHWC.")] = None,
+) -> None:
+    """Add attributions made elsewhere to a run."""
+    with _exit_codes():
+        from saigbench.cli.output import finish
+        from saigbench.run import folder as run_folder
+        from saigbench.run.exchange import Which, add_attributions
+
+        run_folder.read(folder)
+        with run_folder.opened(folder) as store:
+            record = add_attributions(folder, store, Which(task, model, seed), file, name, axes)
+            if finish(folder, record).has_failures:
+                raise typer.Exit(FAILED)
+
+
+@app.command("list")
+def list_all() -> None:
+    """List the tasks, models, explainers and metrics."""
+    from saigbench.core.catalogue import installed
+    from saigbench.explainers import EXPLAINERS
+    from saigbench.metrics import METRICS
+    from saigbench.models import MODELS
+    from saigbench.tasks import TASKS
+
+    for catalogue in (TASKS, MODELS, EXPLAINERS, METRICS):
+        typer.secho(f"{catalogue.kind.capitalize()}s", bold=True)
+        for name, entry in catalogue.entries.items():
+            notes = [", ".join(entry.suits)] if len(entry.suits) < 3 else []
+            if entry.extra and not installed(entry.extra):
+                notes.append(f'needs pip install ".[{entry.extra}]"')
+            typer.echo(
+                f"  {name:<21} {entry.summary}" + (f" ({'; '.join(notes)})" if notes else "")
+            )
+
+
+def main() -> None:
+    # A console that lacks an arrow or a letter shows a question mark instead of stopping the run.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    app(prog_name="saigbench")

@@ -1,0 +1,1 @@
+"""Tables, figures and pages, from a run's record alone."""

@@ -1,0 +1,237 @@
+"""The report's tables, before they are HTML, LaTeX, Markdown or terminal text."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from saigbench.scoring import conclusions
+from saigbench.scoring.board import Board
+from saigbench.scoring.controls import CONTROLS
+from saigbench.scoring.findings import Findings
+
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float | None = None
+    """What a column of numbers is sorted by. NaN where the number is absent."""
+    detail: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    rows: list[list[Cell]]
+    caption: str
+    controls: list[list[Cell]] = field(default_factory=list)
+
+
+def number(value: float, spec: str = ".2f", detail: str = "", strong: bool = False) -> Cell:
+    if math.isnan(value):
+        return Cell(ABSENT, math.nan)
+    text = format(value, spec)
+    return Cell(text.lstrip("-") if not text.strip("-0.") else text, float(value), detail, strong)
+
+
+def title(board: Board) -> str:
+    return f"{board.task} · {board.model}"
+
+
+def arrow(board: Board, metric: str) -> str:
+    return f"{metric} {'↑' if board.manifest.metrics[metric].direction > 0 else '↓'}"
+
+
+def scored_metrics(board: Board) -> list[str]:
+    """The metric that ranks comes first. Those that do not apply are left out."""
+    others = [name for name, each in board.contests.items() if each.means and name != board.rank_by]
+    return [board.rank_by, *others]
+
+
+def scope(board: Board) -> str:
+    unit, seeds = board.units[0], len(board.units)
+    covered = (
+        "With one seed, the 95% intervals cover the choice of inputs only, not the training."
+        if seeds == 1
+        else f"The 95% intervals cover both the inputs and the {seeds} seeds."
+    )
+    settings = board.manifest.settings
+    conventions = f"sign={settings['sign']}, spread={settings['spread']}"
+    inputs = f"{unit.samples} inputs" + (" per seed" if seeds > 1 else "")
+    return f"{inputs}; {settings['kind']} truth on the {unit.output}; {conventions}. {covered}"
+
+
+def skipped(board: Board) -> list[str]:
+    """One sentence per reason."""
+    by_reason: dict[str, list[str]] = {}
+    for name, (record, *_) in board.explainers.items():
+        if record.skipped:
+            by_reason.setdefault(record.skipped, []).append(name)
+    return [f"Skipped {', '.join(names)}: {reason}." for reason, names in by_reason.items()]
+
+
+def score_cell(board: Board, name: str, metric: str) -> Cell:
+    contest = board.contests[metric]
+    low, high = (number(each).text for each in contest.interval(name))
+    interval = "" if low == ABSENT else f"[{low}, {high}]"
+    return number(contest.means.get(name, math.nan), ".3f", interval, name in contest.leaders)
+
+
+def row_order(board: Board) -> tuple[list[str], list[str]]:
+    """The methods that were not skipped, best first, and the controls that apply."""
+    main = board.main
+    unranked = [
+        n for n, each in board.explainers.items() if n not in main.means and not each[0].skipped
+    ]
+    controls = [n for n in CONTROLS if any(n in each.means for each in board.contests.values())]
+    return main.ranked + unranked, controls
+
+
+def leaderboard(board: Board) -> Table:
+    main, (first, *others) = board.main, scored_metrics(board)
+
+    def row(name: str) -> list[Cell]:
+        ranked = name in main.ranked
+        return [
+            Cell(name),
+            score_cell(board, name, first),
+            number(main.skill(name)),
+            Cell(main.groups.get(name, "")),
+            Cell(("yes" if name in main.above_floor else "no") if ranked else ""),
+            *(score_cell(board, name, metric) for metric in others),
+            number(board.failures.get((name, first), 0), ".0f"),
+            number(board.cost(name, "rows"), ",.0f"),
+            number(1000 * board.cost(name, "seconds"), ",.1f"),
+        ]
+
+    floors = [number(board.contests[metric].floor, ".3f") for metric in (first, *others)]
+    blank = [Cell("")] * 3
+    methods, controls = row_order(board)
+    return Table(
+        "leaderboard",
+        ["explainer", arrow(board, first), "skill", "group", "beats floor"]
+        + [arrow(board, metric) for metric in others]
+        + ["failed", "rows", "ms"],
+        [row(name) for name in methods],
+        f"{scope(board)} Skill, group and beats floor refer to {first}. Methods that share a "
+        "letter cannot be told apart (paired, Holm-corrected, 5%). The floor is the best of "
+        "random, uniform, input and edges. Rows and ms are per explanation.",
+        [[Cell("floor"), floors[0], *blank, *floors[1:], *blank], *map(row, controls)],
+    )
+
+
+def _from_frame(name: str, frame: pd.DataFrame, formats: dict[str, str], caption: str) -> Table:
+    rows = [
+        [number(row[key], spec) if spec else Cell(str(row[key])) for key, spec in formats.items()]
+        for row in frame.to_dict("records")
+    ]
+    return Table(name, [key.replace("_", " ") for key in formats], rows, caption)
+
+
+def _of(frame: pd.DataFrame, board: Board) -> pd.DataFrame:
+    return frame[(frame["task"] == board.task) & (frame["model"] == board.model)]
+
+
+def sensitivity(findings: Findings, board: Board) -> Table:
+    frame, main = _of(findings.sensitivity, board), board.main
+    lasting = conclusions.lasting_wins(main, findings.alternatives[board][board.rank_by])
+    holds = "; ".join(f"{a} beats {conclusions.listed(b, 6)}" for a, b in lasting.items())
+    formats = {"metric": "", "variant": "", "leader": "", "rank_correlation": ".2f"}
+    return _from_frame(
+        "sensitivity",
+        frame[frame["metric"].isin([board.rank_by, "part_rank", "sim"])],
+        formats | {"largest_move": "g", "wins": "d", "wins_kept": "d"},
+        "The stored attributions, scored again with one convention switched. A win is a "
+        f"significant difference. On {board.rank_by}, under every convention: "
+        f"{holds or 'no difference stays significant'}.",
+    )
+
+
+def truth_shares(board: Board) -> Table:
+    names = enumerate(board.units[0].components)
+    shares = [(name, board.figure(f"share_{index}") or 0.0) for index, name in names]
+    rows = [
+        [Cell(name), number(share, ".1%")]
+        for name, share in sorted(shares, key=lambda each: -each[1])
+    ]
+    caption = "Each component's mean share of the truth's magnitude."
+    return Table("truth", ["component", "share of the truth"], rows, caption)
+
+
+def faithfulness(findings: Findings, board: Board) -> Table:
+    return _from_frame(
+        "faithfulness",
+        _of(findings.faithfulness, board),
+        {
+            "metric": "",
+            "against": "",
+            "rank_correlation": ".2f",
+            "its_leader": "",
+            "true_leader": "",
+        },
+        "How well Quantus's metrics, which need no truth, recover the ranking by the truth.",
+    )
+
+
+def protocols(board: Board) -> Table:
+    frame = board.tables["protocols"]
+    means = frame.groupby(["explainer", "protocol"], sort=False)["value"].mean()
+    of_model = frame["explainer"] == ""
+    names = list(frame.loc[~of_model, "protocol"].unique())
+    rows = [
+        [Cell(explainer), *(number(means[explainer, name]) for name in names)]
+        for explainer in frame.loc[~of_model, "explainer"].unique()
+    ]
+    model = [
+        f"{name.replace('_', ' ')} {number(means['', name]).text}"
+        for name in frame.loc[of_model, "protocol"].unique()
+    ]
+    header = ["explainer", *(f"{name.replace('_', ' ')} ↑" for name in names)]
+    return Table(
+        "protocols", header, rows, f"FunnyBirds' protocols. The model: {', '.join(model)}."
+    )
+
+
+def ranks_across(findings: Findings) -> Table:
+    boards = findings.boards
+    places = [conclusions.places(board.main) for board in boards]
+    rows = []
+    for name in dict.fromkeys(name for each in places for name in each):
+        own = [each.get(name, math.nan) for each in places]
+        # Tasks differ in how many methods apply, so places are averaged as shares of the field.
+        shares = [
+            (len(each) - each[name]) / (len(each) - 1)
+            for each in places
+            if name in each and len(each) > 1
+        ]
+        cells = [
+            number(place, "g", strong=name in board.main.leaders)
+            for place, board in zip(own, boards, strict=True)
+        ]
+        rows.append(
+            [Cell(name), number(sum(shares) / len(shares) if shares else math.nan, ".0%"), *cells]
+        )
+    rows.sort(key=lambda row: -(row[1].value or 0))
+    return Table(
+        "ranks",
+        ["explainer", "ahead of", *map(title, boards)],
+        rows,
+        f"Place by {findings.record.manifest.settings['rank_by']} on each task. Ahead of: the mean "
+        "share of the other methods that it outranks, over the tasks where it applies.",
+    )
+
+
+def of_board(findings: Findings, board: Board) -> dict[str, Table]:
+    found = [leaderboard(board), truth_shares(board), sensitivity(findings, board)]
+    found += [faithfulness(findings, board), protocols(board)]
+    return {table.name: table for table in found if table.rows or table.name == "leaderboard"}
+
+
+def options_text(options: dict[str, Any] | Iterable[tuple[str, Any]]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in dict(options).items() if value is not None)

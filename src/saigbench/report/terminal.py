@@ -1,0 +1,97 @@
+"""The leaderboard as text."""
+
+import io
+import math
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from saigbench.report import tables
+from saigbench.scoring.audit import audit
+from saigbench.scoring.board import Board
+from saigbench.scoring.findings import Findings
+
+_NARROW = 104
+
+
+def _leaderboard(board: Board, width: int) -> Table:
+    main, (first, *others) = board.main, tables.scored_metrics(board)
+    if width < _NARROW:
+        others = [name for name in others if name in ("sim", "kl", "auc", "part_rank")]
+    table = Table(
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        show_edge=False,
+        collapse_padding=True,
+        padding=(0, 0, 0, 1),
+    )
+    table.add_column("explainer", overflow="fold")
+    for heading in (tables.arrow(board, first), "95%", "skill", "group"):
+        table.add_column(Text(heading), justify="right", no_wrap=heading != "group")
+    for name in others:
+        table.add_column(
+            Text(
+                tables.arrow(board, name)
+                .replace("_", "\n")
+                .replace(" ", "")
+                .replace("agreement", "agree")
+            ),
+            justify="right",
+            no_wrap=True,
+        )
+    methods, controls = tables.row_order(board)
+    for name in methods + controls:
+        cells = [
+            name,
+            tables.number(main.means.get(name, math.nan)).text,
+            tables.score_cell(board, name, first).detail,
+            tables.number(main.skill(name)).text,
+            main.groups.get(name, ""),
+            *(tables.number(board.contests[m].means.get(name, math.nan)).text for m in others),
+        ]
+        style = "dim" if name in controls else "bold" if name in main.leaders else ""
+        table.add_row(*map(Text, cells), style=style, end_section=[name] == methods[-1:])
+    return table
+
+
+def _protocols(board: Board) -> Iterator[RenderableType]:
+    source = tables.protocols(board)
+    if source.rows:
+        table = Table(*source.header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for row in source.rows:
+            table.add_row(*(Text(cell.text) for cell in row))
+        yield Text(source.caption)
+        yield table
+
+
+def lines(findings: Findings, width: int) -> Iterator[RenderableType]:
+    for board in findings.boards:
+        found = audit(board)
+        yield Text(f"\n{tables.title(board)}", style="bold")
+        about_model = ("accuracy", "in distribution", "training cost")
+        yield Text(" ".join(f.text for f in found if f.check in about_model and not f.warning))
+        yield _leaderboard(board, width)
+        yield Text(" ".join([tables.scope(board), *tables.skipped(board)]), style="dim")
+        yield from _protocols(board)
+        yield Text(findings.verdict(board))
+        for note in dict.fromkeys(note for unit in board.units for note in unit.notes):
+            yield Text(f"Note: {note}", style="dim")
+        for finding in found:
+            if finding.warning:
+                yield Text(f"Warning ({finding.check}): {finding.text}", style="yellow")
+    for unit in findings.record.manifest.units:
+        if unit.error:
+            yield Text(
+                f"\n{unit.task} · {unit.model}, seed {unit.seed}, raised {unit.error}", style="red"
+            )
+
+
+def as_text(findings: Findings) -> str:
+    text = io.StringIO()
+    Console(file=text, width=_NARROW, force_jupyter=False, color_system=None).print(
+        *lines(findings, _NARROW), sep="\n"
+    )
+    return "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())

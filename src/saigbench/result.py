@@ -1,0 +1,104 @@
+"""A finished evaluation, fresh or opened from its folder."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from saigbench.core import files
+from saigbench.report import terminal
+from saigbench.run import folder as run_folder
+from saigbench.scoring.findings import Findings
+from saigbench.scoring.record import Record
+
+
+class Result:
+    """Each table is a pandas DataFrame. docs/results.md lists their columns."""
+
+    def __init__(self, record: Record) -> None:
+        self._findings = Findings(record)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """One row per input, explainer and metric."""
+        return self._findings.record.tables["scores"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """One row per explainer and metric: the mean, its 95% interval, the floor and the skill."""
+        return self._findings.summary
+
+    @property
+    def verdicts(self) -> pd.DataFrame:
+        return self._findings.verdicts
+
+    @property
+    def audit(self) -> pd.DataFrame:
+        """Checks of the truth, and faults of the set-up or of an explainer."""
+        return self._findings.audit
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """Paired differences between methods, with Holm's correction."""
+        return self._findings.comparisons
+
+    @property
+    def ranks(self) -> pd.DataFrame:
+        return self._findings.ranks
+
+    @property
+    def costs(self) -> pd.DataFrame:
+        """Model rows and seconds per explanation, or why the explainer was skipped."""
+        return self._findings.costs
+
+    @property
+    def sensitivity(self) -> pd.DataFrame:
+        """How far each ranking moves under the other conventions."""
+        return self._findings.sensitivity
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """How far each pair of explainers agrees."""
+        return self._findings.agreement
+
+    @property
+    def faithfulness(self) -> pd.DataFrame:
+        """How well Quantus's metrics recover the true ranking. Empty unless asked for."""
+        return self._findings.faithfulness
+
+    @property
+    def protocols(self) -> pd.DataFrame:
+        """FunnyBirds' protocols. Empty unless asked for."""
+        return self._findings.protocols
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The content of run.json: every setting, each explainer's options, library versions."""
+        return self._findings.record.manifest.model_dump(mode="json", fallback=repr)
+
+    def report(self, path: str | PathLike[str] = "report.html") -> Path:
+        """Write the report as one HTML file."""
+        from saigbench.report.page import page
+
+        files.write(Path(path), page(self._findings))
+        return Path(path)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a run folder that `load` and `saigbench report` can open."""
+        with run_folder.opened(Path(folder)):
+            run_folder.write(Path(folder), self._findings)
+            self.report(Path(folder) / run_folder.REPORT)
+
+    def __repr__(self) -> str:
+        return terminal.as_text(self._findings)
+
+    def _repr_html_(self) -> str:
+        from saigbench.report.page import fragment
+
+        return fragment(self._findings)
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a stored run."""
+    return Result(run_folder.read(Path(folder)))

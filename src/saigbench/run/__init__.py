@@ -1,0 +1,1 @@
+"""Runs: plan the steps, execute them, and store what they give."""

@@ -1,0 +1,55 @@
+"""A name with options, as the command line and a config file spell it."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from saigbench.core.errors import InputError
+
+_SPELLING = re.compile(
+    r"(?P<name>.*?\.py:\w+|.*\.onnx|\w+(?:\.\w+)+:\w+(?=:|$)|[^:]*)(?::(?P<options>.*))?", re.DOTALL
+)
+
+
+class Choice(BaseModel):
+    """From "lime:rows=500,as=small" or from {name = "lime", rows = 500, as = "small"}."""
+
+    model_config = ConfigDict(frozen=True)
+    name: str
+    options: dict[str, Any] = {}
+    shown_as: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelled(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            given = _parse(given)
+        if not isinstance(given, dict) or "options" in given:
+            return given
+        options = dict(given)
+        if "name" not in options:
+            raise InputError(f"{given} needs a name.")
+        own = {
+            key: options.pop(key)
+            for key in ("name", "model")
+            if key in options and key in cls.model_fields
+        }
+        return own | {"shown_as": options.pop("as", None), "options": options}
+
+
+class TaskChoice(Choice):
+    model: Choice | None = None
+    """This task's model, unless the run names models for all."""
+
+
+def _parse(text: str) -> dict[str, Any]:
+    found = _SPELLING.fullmatch(text.strip())
+    assert found is not None
+    parsed = {"name": found["name"]}
+    for pair in re.split(r",\s*(?=\w+\s*=)", found["options"]) if found["options"] else ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"In '{text}', write options as name:option=value,option=value.")
+        parsed[key.strip()] = value.strip()
+    return parsed

@@ -1,0 +1,53 @@
+"""Named studies. Whatever else the user says overrides them."""
+
+from typing import Any
+
+_QUICK = [
+    "gradient",
+    "integrated-gradients",
+    "deeplift",
+    "lime",
+    "kernel-shap",
+    "rise",
+    "tshap-window",
+]
+_MORE = [
+    "tshap-roi",
+    "input-x-gradient",
+    "smoothgrad",
+    "gradient-shap",
+    "guided-backprop",
+    "lrp",
+    "grad-cam",
+    "occlusion",
+    "shapley-sampling",
+]
+PRESETS: dict[str, dict[str, Any]] = {
+    "quick": {"tasks": ["binary", "series", "table"], "explainers": _QUICK},
+    "standard": {
+        "tasks": [
+            "binary",
+            "binary:rule=pair",
+            "series",
+            "series:rule=pair",
+            "table",
+            "table:step=zero",
+            "colour",
+            "bird-table",
+        ],
+        "explainers": _QUICK + _MORE,
+        "seeds": 3,
+    },
+    "paper": {
+        "tasks": [
+            {"name": "binary", "size": 256, "model": "resnet50:pretrained=true,scenes=47470"},
+            {"name": "series", "length": 1251, "model": "multirocket:scenes=12000"},
+            {"name": "table", "model": "mlp:scenes=4000000"},
+        ],
+        "explainers": [*_QUICK, "tshap-roi", "lore"],
+        "samples": 500,
+        "rank_by": "sim",
+        "device": "auto",
+        "estimate": True,
+    },
+}

@@ -1,0 +1,129 @@
+"""Everything that a run can be told, by flags, a config file or keywords."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from saigbench.core.errors import InputError, unknown
+from saigbench.core.model import Output
+from saigbench.core.truth import Kind, Sign, Spread
+from saigbench.metrics import METRICS
+from saigbench.run.choices import Choice, TaskChoice
+from saigbench.run.presets import PRESETS
+
+_LISTS = {"task": "tasks", "model": "models", "explainer": "explainers"}
+_SHORTHANDS = ("preset", "data", "label")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    tasks: list[TaskChoice] = []
+    models: list[Choice] = []
+    explainers: list[Choice] = []
+    samples: Annotated[int, Field(ge=1, le=100_000)] = 100
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    kind: Kind = "removal"
+    output: Output | Literal["auto"] = "auto"
+    returns: Output | None = None
+    sign: Sign = "abs"
+    spread: Spread = "copy"
+    rank_by: str = "part_rank"
+    budget: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
+    protocols: bool = False
+    faithfulness: bool = False
+    train: bool = False
+    train_size: Annotated[int, Field(ge=100)] | None = None
+    image_size: int | None = None
+    device: str = "cpu"
+    # The rest changes how a run is carried out, and never its scores.
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    estimate: bool = False
+    jobs: Annotated[int, Field(ge=1, le=256)] = 1
+    scheduler: str | None = None
+    out: Path = Path("saigbench-run")
+
+
+def validated(given: Mapping[str, Any]) -> Settings:
+    try:
+        settings = Settings(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+            raise cause from None
+        problem = first["msg"].replace("Input should", "it should")
+        raise InputError(f"{first['loc'][0]} cannot be {first['input']!r}: {problem}.") from None
+    METRICS.entry(settings.rank_by)
+    return settings
+
+
+def _normal(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """A key may be spelled as its flag is, and a list of one may be written bare."""
+    normal = {}
+    for spelled, value in layer.items():
+        key = _LISTS.get(spelled, spelled.replace("-", "_"))
+        if key not in Settings.model_fields and key not in _SHORTHANDS:
+            raise unknown("setting", spelled, [*_SHORTHANDS, *Settings.model_fields])
+        if key in normal:
+            raise InputError(f"'{spelled}' and '{key}' are the same setting. Keep one.")
+        normal[key] = [value] if key in _LISTS.values() and not isinstance(value, list) else value
+    return normal
+
+
+def _anchored(choice: Any, folder: Path) -> Any:
+    """The same choice, with its file found from `folder`."""
+    update: dict[str, Any] = {}
+    if ".py:" in choice.name or choice.name.endswith(".onnx"):
+        update["name"] = str(folder / choice.name)
+    if isinstance(choice, TaskChoice):
+        paths = {
+            k: str(folder / v)
+            for k, v in choice.options.items()
+            if k in ("path", "data") and isinstance(v, str)
+        }
+        update |= {
+            "options": choice.options | paths,
+            "model": choice.model and _anchored(choice.model, folder),
+        }
+    return choice.model_copy(update=update)
+
+
+def anchored(settings: Settings, folder: Path) -> dict[str, Any]:
+    return {
+        key: [_anchored(each, folder) for each in getattr(settings, key)] for key in _LISTS.values()
+    }
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Paths in a config file are relative to that file."""
+    try:
+        config = _normal(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} could not be read as UTF-8 TOML: {error}") from None
+    own = validated({key: value for key, value in config.items() if key not in _SHORTHANDS})
+    lists = {key: value for key, value in anchored(own, path.parent).items() if key in config}
+    paths = {key: path.parent / str(config[key]) for key in ("data", "out") if key in config}
+    return config | lists | paths
+
+
+def combine(config: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
+    """Flags override the config file, which overrides the preset."""
+    given = dict(config) | _normal(flags)
+    preset, data, label = (given.pop(key, None) for key in _SHORTHANDS)
+    if preset is not None and str(preset) not in PRESETS:
+        raise unknown("preset", preset, PRESETS)
+    if data is not None:
+        own = {"name": "data", "data": str(data)} | ({} if label is None else {"label": str(label)})
+        given["tasks"] = [*given.get("tasks", []), own]
+    elif label is not None:
+        raise InputError("label names a column of your own table. Give the table with --data.")
+    settings = validated(PRESETS[preset or "quick"] | given)
+    if not settings.tasks or not settings.explainers:
+        raise InputError("A run needs at least one task and one explainer.")
+    if settings.scheduler and settings.jobs > 1:
+        raise InputError("Give either --jobs, to start workers, or --scheduler, to use yours.")
+    return settings

@@ -1,0 +1,210 @@
+"""From names to objects. Whatever can be refused is refused here, before any long work."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from saigbench.core.catalogue import require
+from saigbench.core.errors import InputError, describe
+from saigbench.core.memory import check_fits
+from saigbench.core.options import labelled
+from saigbench.core.seeds import digest
+from saigbench.core.task import Task
+from saigbench.explainers import EXPLAINERS
+from saigbench.explainers.explainer import Explainer, check_distinct
+from saigbench.metrics import METRICS
+from saigbench.metrics.metric import Metric
+from saigbench.models import REFERENCE, training
+from saigbench.models.devices import choose
+from saigbench.models.onnx_file import is_file, opened
+from saigbench.run import user_code
+from saigbench.run.choices import Choice
+from saigbench.run.settings import Settings
+from saigbench.run.tasks import task_of
+from saigbench.scoring.controls import CONTROLS
+from saigbench.scoring.scenes import Conventions
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The model of a unit."""
+
+    name: str
+    trained: Any = None
+    """The model, if it is used as it is."""
+    untrained: Any = None
+    """What to train, or what was trained: a catalogue name, a module or an estimator."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Unit:
+    task: Task
+    subject: Subject
+    seed: int
+
+    @property
+    def chunk(self) -> int:
+        """Inputs per step. It depends on the task alone, so that stored steps stay valid."""
+        return max(2, min(100, 2**21 // self.task.layout.size))
+
+
+@dataclass
+class Study:
+    settings: Settings
+    units: list[Unit]
+    explainers: list[Explainer]
+    command: str = ""
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        self.device = choose(settings.device)
+        self.conventions = Conventions(settings.kind, settings.sign, settings.spread)
+        self.metrics = load_metrics()
+        check_distinct([each.name for each in self.explainers], CONTROLS)
+        if settings.faithfulness:
+            require("quantus", "The test of faithfulness metrics")
+        names = [(unit.task.name, unit.subject.name, unit.seed) for unit in self.units]
+        for unit, name in zip(self.units, names, strict=True):
+            if names.count(name) > 1:
+                raise InputError(
+                    f"'{name[0]}' with '{name[1]}' is listed twice. Rename one with as=."
+                )
+            if unit.task.layout.modality not in self.metrics[settings.rank_by].modalities:
+                raise InputError(
+                    f"{settings.rank_by} does not apply to '{name[0]}'. Rank by another."
+                )
+        if settings.protocols and all(unit.task.class_parts is None for unit in self.units):
+            raise InputError("FunnyBirds' protocols need a bird task, or the funnybirds task.")
+        scores = sum(self.samples(unit) for unit in self.units) * (
+            len(self.explainers) + len(CONTROLS)
+        )
+        needed = 4 * 300.0 * scores * len(self.metrics)
+        check_fits(f"A run of {scores:,} explanations", needed, "Lower samples or seeds.")
+        widest = max(unit.task.layout.size for unit in self.units)
+        needed = 64.0 * widest * min(settings.batch_size, 1_000_000)
+        if self.device != "cpu" or any(
+            not isinstance(u.subject.trained, nn.Module | None) for u in self.units
+        ):
+            check_fits(f"A batch of {settings.batch_size:,} inputs", needed, "Lower batch_size.")
+
+    def samples(self, unit: Unit) -> int:
+        return min(self.settings.samples, unit.task.available("test") or self.settings.samples)
+
+
+def load_metrics() -> dict[str, Metric]:
+    metrics = {name: METRICS.load(name) for name in METRICS.entries}
+    for name, metric in metrics.items():
+        if not isinstance(metric, Metric):
+            raise InputError(f"The metric '{name}' must be a saigbench.metrics.Metric.")
+    return metrics
+
+
+def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """For code with no annotations to go by, text that reads as JSON is taken as such."""
+
+    def typed(value: Any) -> Any:
+        try:
+            return json.loads(value)
+        except (TypeError, ValueError):
+            return value
+
+    return {key: typed(value) for key, value in options.items()}
+
+
+def explainer_of(choice: Choice) -> Explainer:
+    if ":" not in choice.name:
+        plugin = EXPLAINERS.entry(choice.name).package
+        return Explainer.of(
+            choice.name, _typed(choice.options) if plugin else choice.options, choice.shown_as
+        )
+    function, source = user_code.load(choice.name)
+    name = choice.shown_as or labelled(choice.name.rpartition(":")[2], choice.options)
+    return Explainer.of(function, _typed(choice.options), name, source)
+
+
+def subject_of(
+    model: Any,
+    task: Task,
+    *,
+    name: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    train: bool = False,
+    train_size: int | None = None,
+    source: str = "",
+) -> Subject:
+    """`model` is None for the reference model, a name, an ONNX file, or the model itself."""
+    options = dict(options or {})
+    model = REFERENCE[task.layout.modality] if model is None else model
+    if is_file(model):
+        name, model = name or Path(model).stem, opened(model)
+        source = digest(model.content.hex())
+    if (
+        isinstance(model, str)
+        or train
+        and isinstance(model, nn.Module)
+        or training.is_unfitted(model)
+    ):
+        full = training.check(model, task, options | ({"scenes": train_size} if train_size else {}))
+        default = model if isinstance(model, str) else type(model).__name__
+        return Subject(name or default, untrained=model, options=full, source=source)
+    if options:
+        raise InputError(f"A trained model takes no options, and was given {', '.join(options)}.")
+    return Subject(name or getattr(model, "__name__", type(model).__name__), model, source=source)
+
+
+def _is_factory(found: Any) -> bool:
+    if isinstance(found, nn.Module) or not (inspect.isclass(found) or inspect.isfunction(found)):
+        return False
+    parameters = inspect.signature(found).parameters.values()
+    required = [
+        p
+        for p in parameters
+        if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+    return inspect.isclass(found) or all(each.name == "task" for each in required)
+
+
+def _subject_from(
+    choice: Choice | None, task: Task, seed: int, settings: Settings, several: bool
+) -> Subject:
+    if choice is None:
+        return subject_of(None, task, train_size=settings.train_size)
+    model: Any = choice.name
+    name, source = choice.shown_as or (labelled(model, choice.options) if several else None), ""
+    if ":" in model and not is_file(model):
+        model, source = user_code.load(choice.name)
+        name = choice.shown_as or choice.name.rpartition(":")[2]
+        if _is_factory(model):
+            try:
+                model = training.built(model, task, seed)
+            except Exception as error:
+                raise InputError(f"{choice.name} raised {describe(error)}") from error
+    return subject_of(
+        model,
+        task,
+        name=name,
+        options=choice.options,
+        train=settings.train,
+        train_size=settings.train_size,
+        source=source,
+    )
+
+
+def study_of(settings: Settings, command: str = "") -> Study:
+    explainers = [explainer_of(choice) for choice in settings.explainers]
+    names = [choice.name for choice in settings.models]
+    units = []
+    for choice in settings.tasks:
+        task = task_of(choice, settings.image_size)
+        for model in settings.models or [choice.model]:
+            for seed in range(settings.seed, settings.seed + settings.seeds):
+                several = model is not None and names.count(model.name) > 1
+                units.append(Unit(task, _subject_from(model, task, seed, settings, several), seed))
+    return Study(settings, units, explainers, command)

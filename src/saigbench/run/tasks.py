@@ -1,0 +1,19 @@
+"""A task from its name or file. This needs no torch, so `saigbench show` starts quickly."""
+
+from saigbench.core.options import declared
+from saigbench.core.task import Task
+from saigbench.run import user_code
+from saigbench.run.choices import Choice
+from saigbench.tasks import TASKS
+from saigbench.tasks.create import create
+
+
+def task_of(choice: Choice, image_size: int | None = None) -> Task:
+    if ":" in choice.name:
+        factory, name = user_code.load(choice.name)[0], choice.name.rpartition(":")[2]
+    else:
+        factory, name = TASKS.load(choice.name), choice.name
+    resized = {"size": image_size} if image_size and "size" in declared(factory) else {}
+    task = create(name, factory, choice.options | resized)
+    task.name = choice.shown_as or task.name
+    return task

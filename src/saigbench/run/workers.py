@@ -1,0 +1,122 @@
+"""Where steps run: in this process, or on a Dask cluster."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import cloudpickle
+
+from saigbench.core.catalogue import require
+from saigbench.core.errors import InputError, describe
+from saigbench.run.versions import code_key
+
+Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Workers:
+    """In this process, one step after another."""
+
+    local = True
+
+    def call(self, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        return function(*arguments)
+
+    def each(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+        """Run pieces of the plan that do not depend on each other."""
+        return [function(item) for item in items]
+
+
+def _on_worker(payload: bytes, code: str) -> bytes:
+    if code != code_key():
+        raise InputError(
+            "A worker has other versions of saigbench or its numerical libraries than this "
+            "machine. Install the same versions on all of them."
+        )
+    # Steps seed the global generators, so two in one process would disturb each other.
+    with _ONE_AT_A_TIME:
+        function, arguments = cloudpickle.loads(payload)
+        return bytes(cloudpickle.dumps(function(*arguments)))
+
+
+class Cluster(Workers):
+    """Each step carries all that it needs, so a lost worker costs only the step it was running.
+
+    Threads here only wait for steps and store what comes back. Dask does the scheduling.
+    """
+
+    local = False
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._width = max(2, len(client.nthreads()))
+        self._in_flight = threading.BoundedSemaphore(2 * self._width)
+
+    def call(self, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        with self._in_flight:
+            try:
+                payload = cloudpickle.dumps((function, arguments))
+            except Exception as error:
+                raise InputError(
+                    f"A model or explainer cannot be sent to the workers ({describe(error)}). "
+                    "Open files and connections inside the function, or run without workers."
+                ) from error
+            future = self._client.submit(_on_worker, payload, code_key(), pure=False)
+            outcome: Outcome = cloudpickle.loads(future.result())
+            return outcome
+
+    def each(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+        pool = ThreadPoolExecutor(self._width + 1)
+        try:
+            return list(pool.map(function, items))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def started(jobs: int, scheduler: str | None) -> Iterator[Workers]:
+    if jobs == 1 and not scheduler:
+        yield Workers()
+        return
+    require("dask", "Running on workers")
+    import dask
+    import distributed
+
+    with ExitStack() as stack:
+        stack.enter_context(
+            dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+        )
+        address = scheduler
+        if not scheduler:
+            threads = str(max(1, (os.cpu_count() or 1) // jobs))
+            names = (
+                "OMP_NUM_THREADS",
+                "MKL_NUM_THREADS",
+                "OPENBLAS_NUM_THREADS",
+                "NUMBA_NUM_THREADS",
+            )
+            cluster = distributed.LocalCluster(
+                n_workers=jobs,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                memory_limit=None,
+                silence_logs=logging.CRITICAL,
+                env=dict.fromkeys(names, threads),
+            )
+            address = stack.enter_context(cluster).scheduler_address
+        try:
+            client = stack.enter_context(
+                distributed.Client(address, timeout=15, set_as_default=False)
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({describe(error)}). "
+                "Start one with `dask scheduler`, and give the address that it prints."
+            ) from None
+        yield Cluster(client)

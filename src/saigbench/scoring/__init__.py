@@ -1,0 +1,1 @@
+"""What combines truth with attributions: scores, controls, audits, protocols and conclusions."""

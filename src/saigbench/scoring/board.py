@@ -1,0 +1,193 @@
+"""One task and model across its seeds: the leaderboard and its comparisons."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from saigbench.core.arrays import Floats
+from saigbench.scoring.controls import CONTROLS, FLOORS
+from saigbench.scoring.record import ExplainerRecord, MetricRecord, Record, UnitRecord
+from saigbench.stats.estimates import difference, estimate
+from saigbench.stats.families import LEVEL, holm, letters
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Every explainer's scores on one metric, each (seeds, inputs)."""
+
+    scores: dict[str, Floats]
+    metric: MetricRecord
+    shared_inputs: bool
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        scored = {name: each for name, each in self.scores.items() if np.isfinite(each).any()}
+        return {name: float(np.nanmean(each)) for name, each in scored.items()}
+
+    def _best_first(self, names: list[str]) -> list[str]:
+        return sorted(names, key=lambda name: -self.metric.direction * round(self.means[name], 6))
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The real methods that have scores, best first."""
+        return self._best_first([name for name in self.means if name not in CONTROLS])
+
+    @property
+    def leaders(self) -> list[str]:
+        top = self.means[self.ranked[0]] if self.ranked else 0
+        return [name for name in self.ranked if abs(self.means[name] - top) < 1e-6]
+
+    @cached_property
+    def floors(self) -> list[str]:
+        return self._best_first([name for name in FLOORS if name in self.means])
+
+    @property
+    def floor(self) -> float:
+        return self.means[self.floors[0]] if self.floors else np.nan
+
+    def skill(self, name: str) -> float:
+        room = self.metric.best - self.floor
+        return (self.means.get(name, np.nan) - self.floor) / room if abs(room) > 1e-9 else np.nan
+
+    def interval(self, name: str) -> tuple[float, float]:
+        bounds = sorted([self.metric.best, self.metric.worst])
+        found = estimate(self.scores[name], self.shared_inputs)
+        # Rounding can leave a mean a hair outside the metric's range.
+        bounds = [min(bounds[0], found.mean), max(bounds[1], found.mean)]
+        low, high = np.clip(found.interval, *bounds)
+        return float(low), float(high)
+
+    @cached_property
+    def comparisons(self) -> list[dict[str, Any]]:
+        """Each method against each one ranked below it, with Holm's correction over all pairs."""
+        rows = []
+        for first, second in combinations(self.ranked, 2):
+            gap = difference(self.scores[first], self.scores[second], self.shared_inputs)
+            low, high = gap.interval
+            names = {"explainer": first, "other": second}
+            rows.append(names | {"difference": gap.mean, "low": low, "high": high, "p": gap.p})
+        adjusted = holm([row["p"] for row in rows])
+        return [
+            row | {"p_holm": p, "significant": bool(p < LEVEL)}
+            for row, p in zip(rows, adjusted, strict=True)
+        ]
+
+    @cached_property
+    def wins(self) -> list[tuple[str, str]]:
+        """(winner, loser) for every significant difference."""
+        return [
+            (row["explainer"], row["other"])
+            if row["difference"] * self.metric.direction > 0
+            else (row["other"], row["explainer"])
+            for row in self.comparisons
+            if row["significant"]
+        ]
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        return letters(self.ranked, self.wins)
+
+    @cached_property
+    def above_floor(self) -> list[str]:
+        """The methods that beat every floor control significantly."""
+
+        def p(name: str, floor: str) -> float:
+            gap = difference(self.scores[name], self.scores[floor], self.shared_inputs)
+            return gap.p if gap.mean * self.metric.direction > 0 else 1.0
+
+        worst = [
+            max((p(name, floor) for floor in self.floors), default=1.0) for name in self.ranked
+        ]
+        return [name for name, each in zip(self.ranked, holm(worst), strict=True) if each < LEVEL]
+
+
+class Board:
+    def __init__(self, record: Record, task: str, model: str) -> None:
+        self.task, self.model, self.manifest = task, model, record.manifest
+        self.units: list[UnitRecord] = [
+            unit
+            for unit in record.manifest.units
+            if (unit.task, unit.model) == (task, model) and not unit.error
+        ]
+        self.tables = {
+            name: frame[(frame["task"] == task) & (frame["model"] == model)]
+            for name, frame in record.tables.items()
+        }
+        self.rank_by: str = self.manifest.settings["rank_by"]
+        self.contests = self.contests_in(self.tables["scores"])
+
+    def contests_in(self, frame: pd.DataFrame) -> dict[str, Contest]:
+        seeds = pd.Index([unit.seed for unit in self.units]).get_indexer(frame["seed"])
+        samples, values = frame["sample"].to_numpy(), frame["value"].to_numpy()
+        shape = len(self.units), max(unit.samples for unit in self.units)
+        grids: dict[str, dict[str, Floats]] = {}
+        for key, rows in frame.groupby(["metric", "explainer"], sort=False).indices.items():
+            metric, explainer = key  # type: ignore[misc]
+            grid = grids.setdefault(metric, {})[explainer] = np.full(shape, np.nan)
+            grid[seeds[rows], samples[rows]] = values[rows]
+        order, shared = [*self.explainers, *CONTROLS], self.units[0].shared_inputs
+        return {
+            name: Contest({e: grids[name][e] for e in order if e in grids[name]}, metric, shared)
+            for name, metric in self.manifest.metrics.items()
+            if name in grids
+        }
+
+    @cached_property
+    def explainers(self) -> dict[str, list[ExplainerRecord]]:
+        """Each real method's record in each seed."""
+        found: dict[str, list[ExplainerRecord]] = {}
+        for unit in self.units:
+            for explainer in unit.explainers:
+                found.setdefault(explainer.name, []).append(explainer)
+        return found
+
+    @property
+    def main(self) -> Contest:
+        return self.contests[self.rank_by]
+
+    def figure(self, name: str) -> float | None:
+        """An audit figure, averaged over seeds."""
+        values = [unit.figures[name] for unit in self.units if name in unit.figures]
+        return float(np.mean(values)) if values else None
+
+    def cost(self, name: str, what: str) -> float:
+        """Mean "rows" or "seconds" per explanation."""
+        values = [getattr(each, what) for each in self.explainers.get(name, [])]
+        return float(np.mean(values)) if values and None not in values else np.nan
+
+    @cached_property
+    def failures(self) -> dict[tuple[str, str], int]:
+        """How many scores failed, per (explainer, metric)."""
+        scores = self.tables["scores"]
+        failed = scores[scores["status"] == "failed"]
+        return dict(Counter(zip(failed["explainer"], failed["metric"], strict=True)))
+
+    def summary(self) -> list[dict[str, Any]]:
+        rows = []
+        for explainer in [*self.explainers, *CONTROLS]:
+            for metric, contest in self.contests.items():
+                low, high = contest.interval(explainer)
+                rows.append(
+                    {
+                        "explainer": explainer,
+                        "metric": metric,
+                        "mean": contest.means.get(explainer, np.nan),
+                        "low": low,
+                        "high": high,
+                        "floor": contest.floor,
+                        "skill": contest.skill(explainer),
+                        "n": int(np.isfinite(contest.scores[explainer]).sum()),
+                        "failed": self.failures.get((explainer, metric), 0),
+                    }
+                )
+        return rows
+
+
+def boards(record: Record) -> list[Board]:
+    pairs = dict.fromkeys((u.task, u.model) for u in record.manifest.units if not u.error)
+    return [Board(record, *pair) for pair in pairs]

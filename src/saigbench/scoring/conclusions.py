@@ -1,0 +1,129 @@
+"""What follows from a board: how far it depends on conventions, and the verdict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from saigbench.metrics.parts import spearman
+from saigbench.metrics.ties import ranks
+from saigbench.scoring.board import Board, Contest
+
+_POOLING = {
+    "part_rank": ("pooling=mean", "part_rank_mean"),
+    "part_rank_mean": ("pooling=sum", "part_rank"),
+}
+
+
+def rank_correlation(first: Sequence[float], second: Sequence[float]) -> float:
+    return float(spearman(np.array([first]), np.array([second]))[0]) if len(first) > 1 else np.nan
+
+
+def places(contest: Contest) -> dict[str, float]:
+    """1 for the best method. Ties share their places."""
+    means = [-contest.metric.direction * round(contest.means[name], 6) for name in contest.ranked]
+    return dict(zip(contest.ranked, ranks(np.array([means]))[0], strict=True)) if means else {}
+
+
+def alternatives(board: Board) -> dict[str, dict[str, Contest]]:
+    """Per metric, the same contest under each other convention."""
+    found: dict[str, dict[str, Contest]] = {metric: {} for metric in board.contests}
+    for variant, frame in board.tables["variants"].groupby("variant", sort=False):
+        for metric, contest in board.contests_in(frame).items():
+            if contest.ranked:
+                found[metric][str(variant)] = contest
+    for metric, (variant, other) in _POOLING.items():
+        found[metric][variant] = board.contests[other]
+    return found
+
+
+def sensitivity(board: Board, others: dict[str, dict[str, Contest]]) -> list[dict[str, Any]]:
+    rows = []
+    for metric, variants in others.items():
+        main = board.contests[metric]
+        for variant, contest in variants.items():
+            before, after = places(main), places(contest)
+            common = [name for name in before if name in after]
+            if not common:
+                continue
+            a, b = ([each[name] for name in common] for each in (before, after))
+            rows.append(
+                {
+                    "metric": metric,
+                    "variant": variant,
+                    "leader": ", ".join(contest.leaders),
+                    "rank_correlation": rank_correlation(b, a),
+                    "largest_move": float(np.abs(np.subtract(a, b)).max()),
+                    "wins": len(main.wins),
+                    "wins_kept": len(set(main.wins) & set(contest.wins)),
+                }
+            )
+    return rows
+
+
+def lasting_wins(main: Contest, variants: dict[str, Contest]) -> dict[str, list[str]]:
+    """Whom each method beats significantly under every convention."""
+    lasting: dict[str, list[str]] = {}
+    for winner, loser in main.wins:
+        if all((winner, loser) in contest.wins for contest in variants.values()):
+            lasting.setdefault(winner, []).append(loser)
+    return lasting
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def verdict(board: Board, others: dict[str, dict[str, Contest]]) -> str:
+    main, metric = board.main, board.rank_by
+    if not main.ranked:
+        return f"No explainer has a score on {metric} here."
+    leader, *tied = main.leaders
+    scores = f"({main.means[leader]:.2f}; floor {main.floor:.2f})"
+    lead = f"{listed(main.leaders)} tie for the lead" if tied else f"{leader} leads"
+    first = f"{lead} on {metric} {scores}"
+    beaten = [loser for winner, loser in main.wins if winner == leader]
+    subject = f"; {leader}" if tied else " and"
+    if len(main.ranked) == 1:
+        first = f"{leader}, the only method scored, has {metric} {main.means[leader]:.2f} (floor {main.floor:.2f})"
+    elif len(beaten) == len(main.ranked) - 1:
+        first += f"{subject} significantly beats every other method"
+    else:
+        first += f"{subject} significantly beats {listed(beaten) or 'no other method'}"
+    if leader not in main.above_floor:
+        first += ", but it is not significantly above the floor"
+    if len(main.ranked) == 1:
+        return f"{first}."
+    second_metric = "sim" if metric != "sim" else "part_rank"
+    variants = others[metric] | {f"the metric {second_metric}": board.contests[second_metric]}
+    changes = [
+        f"to {contest.leaders[0]} under {variant}"
+        for variant, contest in variants.items()
+        if contest.ranked and leader not in contest.leaders
+    ]
+    if changes:
+        return f"{first}. The lead passes {listed(changes, 5)}."
+    return f"{first}. It also leads under {listed(list(variants), 5)}."
+
+
+def recovery(board: Board) -> list[dict[str, Any]]:
+    """How well each metric that needs no truth recovers the ranking by the truth."""
+    rows = []
+    for metric, frame in board.tables["faithfulness"].groupby("metric", sort=False):
+        means = frame.groupby("explainer")["value"].mean().dropna()
+        for against in dict.fromkeys([board.rank_by, "sim"]):
+            contest = board.contests[against]
+            names = [name for name in contest.ranked if name in means]
+            truth = [contest.metric.direction * contest.means[name] for name in names]
+            rows.append(
+                {
+                    "metric": metric,
+                    "against": against,
+                    "rank_correlation": rank_correlation([means[name] for name in names], truth),
+                    "its_leader": max(names, key=means.__getitem__, default=""),
+                    "true_leader": names[0] if names else "",
+                    "methods": len(names),
+                }
+            )
+    return rows

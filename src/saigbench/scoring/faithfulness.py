@@ -1,0 +1,66 @@
+"""Quantus's faithfulness metrics, which need no truth, on the attributions that we scored."""
+
+import warnings
+
+import numpy as np
+import torch
+
+from saigbench.core.arrays import Floats
+from saigbench.core.model import Predictor
+from saigbench.core.seeds import small_seed
+from saigbench.scoring.scenes import Scenes
+from saigbench.scoring.score import Answer
+
+NAMES = ("faithfulness_correlation", "faithfulness_estimate", "pixel_flipping")
+_STEPS = 32
+
+
+class _AsModule(torch.nn.Module):
+    def __init__(self, model: Predictor, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.predictor, self.shape = model, shape
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(self.predictor(rows.reshape(-1, *self.shape)))
+
+
+def faithfulness(model: Predictor, scenes: Scenes, attributions: Floats, seed: int) -> Floats:
+    """Higher is better for all three. NaN for an unusable attribution. -> (3, N).
+
+    Features are set to zero, in about 32 steps, and attributions keep their signs.
+    """
+    import quantus
+
+    shape, size = scenes.inputs.shape[1:], scenes.inputs[0].size
+    step = next(each for each in range(max(1, size // _STEPS), 0, -1) if size % each == 0)
+    common = {"perturb_baseline": 0.0, "abs": False, "normalise": False, "disable_warnings": True}
+    common["return_aggregate"] = False
+    metrics = (
+        quantus.FaithfulnessCorrelation(nr_runs=100, subset_size=max(1, size // 10), **common),
+        quantus.FaithfulnessEstimate(features_in_step=step, **common),
+        quantus.PixelFlipping(features_in_step=step, **common),
+    )
+    scores = np.full((len(metrics), len(attributions)), np.nan)
+    rows = np.flatnonzero(Answer(attributions, scenes).usable)
+    if not len(rows):
+        return scores
+    state = np.random.get_state()  # noqa: NPY002
+    with model.in_use(), warnings.catch_warnings(action="ignore"):
+        for index, metric in enumerate(metrics):
+            # Quantus draws from the global generator. Every explainer meets the same subsets.
+            np.random.seed(small_seed("quantus", seed, scenes.samples[0]))  # noqa: NPY002
+            found = metric(
+                model=_AsModule(model, shape).eval(),
+                x_batch=scenes.inputs[rows].reshape(len(rows), 1, size),
+                y_batch=scenes.targets[rows],
+                a_batch=attributions[rows].reshape(len(rows), 1, size),
+                channel_first=True,
+                softmax=False,
+                device="cpu",
+                batch_size=len(rows),
+            )
+            values = np.asarray(found, float)
+            # Pixel flipping gives the output after each step; the lower its curve, the better.
+            scores[index, rows] = -values.mean(axis=1) if values.ndim == 2 else values
+    np.random.set_state(state)  # noqa: NPY002
+    return scores

@@ -1,0 +1,98 @@
+"""The measurements behind the audit of the truth."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.model import Predictor
+from saigbench.core.seeds import uniform_rows
+from saigbench.core.task import Task, lose_some
+from saigbench.core.truth import Kind
+from saigbench.metrics.maps import shared_mass
+from saigbench.metrics.metric import distribution
+from saigbench.metrics.parts import PART_RANK
+from saigbench.scoring.scenes import Scenes
+from saigbench.scoring.score import score_parts
+
+HELD_OUT = 1000
+
+
+def classes_of_columns(
+    labels: tuple[Any, ...] | None, columns: int, classes: tuple[str, ...]
+) -> Ints | None:
+    """The task's class for each of the model's columns, or None if they cannot be matched."""
+    known = {name.casefold(): index for index, name in enumerate(classes)}
+    if labels is not None:
+        names = [f"{each:g}" if isinstance(each, float) else str(each) for each in labels]
+        if all(name.strip().casefold() in known for name in names):
+            return np.array([known[name.strip().casefold()] for name in names])
+        if all(name.isdigit() and int(name) < len(classes) for name in names):
+            return np.array([int(name) for name in names])
+    return np.arange(columns) if columns == len(classes) else None
+
+
+def behaviour(model: Predictor, task: Task, seed: int, chunk: int) -> dict[str, float]:
+    """How the model does on held-out scenes, whole and with a random set of components gone."""
+    count, parts = min(HELD_OUT, task.available("test") or HELD_OUT), len(task.components)
+    # A small test set is used several times over, with other removals.
+    repeats = min(32, HELD_OUT // count)
+    seen: dict[str, list[Floats]] = {}
+    with model.in_use():
+        for span in spans(count, chunk):
+            batch = task.draw(span.start, span.stop - span.start, seed, "test")
+            rows, whole = np.arange(len(batch)), model(batch.inputs.copy())
+            classes = classes_of_columns(model.labels, whole.shape[1], task.classes)
+            if classes is None:
+                return {}
+            seen.setdefault("accuracy", []).append(classes[whole.argmax(axis=1)] == batch.labels)
+            seen.setdefault("confidence", []).append(_confidence(model, whole))
+            for repeat in range(repeats):
+                uniforms = uniform_rows(span.start, len(batch), parts + 1, "audit", seed, repeat)
+                keep = lose_some(uniforms, max(1, parts - 1))
+                scores = model(batch.render(keep, repeat % batch.draws))
+                predicted = classes[scores.argmax(axis=1)]
+                seen.setdefault("removed_accuracy", []).append(predicted == batch.labels)
+                seen.setdefault("removed_confidence", []).append(_confidence(model, scores))
+                if batch.posterior:
+                    allowed = batch.posterior(keep)[rows, predicted] > 0
+                    seen.setdefault("allowed", []).append(allowed)
+    return {name: float(np.concatenate(values).mean()) for name, values in seen.items()}
+
+
+def _confidence(model: Predictor, scores: Floats) -> Floats:
+    return np.asarray((softmax(scores, axis=1) if model.output == "logit" else scores).max(axis=1))
+
+
+def _likeness(first: Floats, second: Floats, scenes: Scenes) -> tuple[Floats, Floats]:
+    """Rank correlation and shared mass of two truths, per input."""
+    ranks = score_parts(PART_RANK, first, second, scenes.visible(), "abs")
+    (a, has_a), (b, has_b) = distribution(np.abs(first)), distribution(np.abs(second))
+    return ranks, np.where(has_a | has_b, shared_mass(a, b) * (has_a & has_b), np.nan)
+
+
+def of_truth(chunks: Iterable[Scenes], kind: Kind, donors: bool) -> dict[str, float]:
+    """Means over the run's inputs of what can be told from the truth alone."""
+    seen: dict[str, list[Floats]] = {}
+    for scenes in chunks:
+        found = {"undefined": ~scenes.defined(kind), "zero_filled": scenes.zero_filled}
+        removal = np.where(scenes.defined("removal")[:, None], scenes.removal, 0)
+        if np.isfinite(scenes.shapley).all():
+            shapley = np.where(scenes.defined("shapley")[:, None], scenes.shapley, 0)
+            found["shapley_rank"], found["shapley_mass"] = _likeness(removal, shapley, scenes)
+            size = np.abs(shapley).sum(axis=1)
+            found["shapley_error"] = scenes.shapley_errors.sum(axis=1) / np.where(
+                size, size, np.nan
+            )
+        if donors:
+            first, second = scenes.halves
+            found["donor_rank"], found["donor_mass"] = _likeness(first, second, scenes)
+        shares, usable = distribution(np.abs(np.nan_to_num(scenes.truth(kind))))
+        for index, share in enumerate(shares[usable & scenes.defined(kind)].T):
+            found[f"share_{index}"] = share
+        for name, values in found.items():
+            seen.setdefault(name, []).append(values[np.isfinite(values)])
+    joined = {name: np.concatenate(values) for name, values in seen.items()}
+    return {name: float(values.mean()) for name, values in joined.items() if len(values)}

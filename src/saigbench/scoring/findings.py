@@ -1,0 +1,114 @@
+"""Every table that derives from a record."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from saigbench.scoring import conclusions
+from saigbench.scoring.audit import audit
+from saigbench.scoring.board import Board, boards
+from saigbench.scoring.record import Record
+
+Rows = Iterable[dict[str, Any]]
+
+
+class Findings:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.boards = boards(record)
+        self.alternatives = {board: conclusions.alternatives(board) for board in self.boards}
+
+    def _frame(self, columns: str, rows_of: Callable[[Board], Rows]) -> pd.DataFrame:
+        rows = [
+            {"task": board.task, "model": board.model} | row
+            for board in self.boards
+            for row in rows_of(board)
+        ]
+        return pd.DataFrame(rows, columns=["task", "model", *columns.split()])
+
+    def verdict(self, board: Board) -> str:
+        return conclusions.verdict(board, self.alternatives[board])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._frame("explainer metric mean low high floor skill n failed", Board.summary)
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        return self._frame("verdict", lambda board: [{"verdict": self.verdict(board)}])
+
+    @cached_property
+    def audit(self) -> pd.DataFrame:
+        return self._frame("check value warning text", lambda board: map(asdict, audit(board)))
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return self._frame(
+            "metric explainer other difference low high p p_holm significant",
+            lambda board: (
+                row | {"metric": metric}
+                for metric, contest in board.contests.items()
+                for row in contest.comparisons
+            ),
+        )
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        return self._frame(
+            "metric explainer rank group beats_floor",
+            lambda board: (
+                {
+                    "metric": metric,
+                    "explainer": name,
+                    "rank": place,
+                    "group": contest.groups[name],
+                    "beats_floor": name in contest.above_floor,
+                }
+                for metric, contest in board.contests.items()
+                for name, place in conclusions.places(contest).items()
+            ),
+        )
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        return self._frame(
+            "explainer rows seconds skipped",
+            lambda board: (
+                {"explainer": name, "skipped": records[0].skipped}
+                | {what: board.cost(name, what) for what in ("rows", "seconds")}
+                for name, records in board.explainers.items()
+            ),
+        )
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        return self._frame(
+            "metric variant leader rank_correlation largest_move wins wins_kept",
+            lambda board: conclusions.sensitivity(board, self.alternatives[board]),
+        )
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        keys = ["task", "model", "metric", "explainer", "other"]
+        totals = self.record.tables["agreement"].groupby(keys, sort=False)[["total", "n"]].sum()
+        return totals.assign(mean=totals["total"] / totals["n"])[["mean", "n"]].reset_index()
+
+    @cached_property
+    def faithfulness(self) -> pd.DataFrame:
+        columns = "metric against rank_correlation its_leader true_leader methods"
+        return self._frame(columns, conclusions.recovery)
+
+    @property
+    def protocols(self) -> pd.DataFrame:
+        return self.record.tables["protocols"]
+
+    @property
+    def has_failures(self) -> bool:
+        """Whether a step raised, or an explainer failed on every input."""
+        return any(
+            unit.error or any(sum(e.errors.values()) == unit.samples for e in unit.explainers)
+            for unit in self.record.manifest.units
+        )

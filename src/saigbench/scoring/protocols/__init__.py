@@ -1,0 +1,1 @@
+"""FunnyBirds' evaluation protocols (Hesse, Schaub-Meyer and Roth, 2023)."""

@@ -1,0 +1,129 @@
+"""Scoring attributions against scenes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.truth import Sign, Spread, paint
+from saigbench.metrics.metric import Metric, by_sign_rule, score_maps, settle, unit_peak
+from saigbench.scoring.scenes import Conventions, Scenes
+
+STATUSES = ("ok", "failed", "undefined", "skipped")
+OK, FAILED, UNDEFINED, SKIPPED = range(4)
+_CANCELLED = 1e-9
+"""A component's sum below this share of its magnitudes is what rounding leaves of a zero."""
+
+
+class Answer:
+    """Attributions on the masks' grid, and pooled per component."""
+
+    def __init__(self, attributions: Floats, scenes: Scenes) -> None:
+        self._masks = scenes.masks.reshape(*scenes.masks.shape[:2], -1)
+        maps = unit_peak(attributions)
+        self.usable: Bools = np.asarray(maps.reshape(len(maps), -1).any(axis=1))
+        shared = maps.shape[1] != scenes.masks.shape[2]
+        self.maps: Floats = maps.sum(axis=1, keepdims=True) if shared else maps
+
+    @cached_property
+    def sums(self) -> Floats:
+        flat = self.maps.reshape(len(self.maps), -1)
+        sums, size = (np.einsum("nd,nkd->nk", each, self._masks) for each in (flat, np.abs(flat)))
+        return np.where(np.abs(sums) > _CANCELLED * size, sums, 0)
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.asarray(self.sums / np.maximum(self._masks.sum(axis=2), 1))
+
+
+class PerComponent:
+    """Values per component, offered to each metric in the form that it expects."""
+
+    def __init__(self, values: Floats, scenes: Scenes) -> None:
+        self._answers = {
+            spread: Answer(paint(values, scenes.masks, spread), scenes)
+            for spread in ("copy", "divide")
+        }
+
+    def as_needed(self, metric: Metric, spread: Spread) -> Answer:
+        return self._answers[{"map": spread, "sum": "divide", "mean": "copy"}[metric.form]]
+
+
+def alike_rows(present: Bools) -> Iterator[tuple[Ints, Bools]]:
+    """The rows of (N, M) that have the same columns present, and those columns."""
+    rows: dict[bytes, list[int]] = {}
+    for index, row in enumerate(present):
+        rows.setdefault(row.tobytes(), []).append(index)
+    for indices in rows.values():
+        yield np.array(indices), present[indices[0]]
+
+
+def score_parts(
+    metric: Metric, pooled: Floats, truth: Floats, visible: Bools, sign: Sign
+) -> Floats:
+    """Over the components that have a mask. All three arrays are (N, K)."""
+    if not metric.signed:
+        pooled, truth = by_sign_rule(pooled, sign), by_sign_rule(truth, sign)
+    scores = np.full(len(truth), np.nan)
+    for rows, columns in alike_rows(visible):
+        rows = rows[truth[rows][:, columns].any(axis=1)]
+        if len(rows):
+            scores[rows] = metric.function(pooled[rows][:, columns], truth[rows][:, columns])
+    return scores
+
+
+def _score_maps(
+    metric: Metric, maps: Floats, truth: Floats, measured: Bools, sign: Sign
+) -> tuple[Floats, Bools]:
+    if metric.spatial or measured.all():
+        return score_maps(metric, maps * measured, truth, sign)
+    scores, empty = np.full(len(maps), np.nan), np.zeros(len(maps), bool)
+    for rows, columns in alike_rows(measured.reshape(len(maps), -1)):
+        if columns.any():
+            e, g = (each[rows].reshape(len(rows), -1)[:, columns] for each in (maps, truth))
+            scores[rows], empty[rows] = score_maps(metric, e, g, sign)
+    return scores, empty
+
+
+@dataclass(frozen=True)
+class Scored:
+    values: Floats
+    """(..., metrics, N)."""
+    statuses: Ints
+
+
+def score(
+    offered: Answer | PerComponent | None,
+    scenes: Scenes,
+    metrics: Mapping[str, Metric | None],
+    conventions: Conventions,
+) -> Scored:
+    """A metric or an answer that is None is skipped."""
+    values = np.full((len(metrics), len(scenes.inputs)), np.nan)
+    statuses = np.full(values.shape, SKIPPED, np.int8)
+    truth = scenes.truth(conventions.kind)
+    if offered is None or np.isnan(truth).any():
+        return Scored(values, statuses)
+    defined, visible = scenes.defined(conventions.kind), scenes.visible()
+    truth_maps = unit_peak(paint(truth, scenes.masks, conventions.spread))
+    for row, metric in enumerate(metrics.values()):
+        if metric is None:
+            continue
+        answer = (
+            offered
+            if isinstance(offered, Answer)
+            else offered.as_needed(metric, conventions.spread)
+        )
+        if metric.form == "map":
+            found, empty = _score_maps(
+                metric, answer.maps, truth_maps, scenes.measured, conventions.sign
+            )
+        else:
+            pooled = answer.sums if metric.form == "sum" else answer.means
+            found = score_parts(metric, pooled, truth, visible, conventions.sign)
+            empty = ~answer.usable
+        values[row] = settle(metric, found, ~empty, defined)
+        statuses[row] = np.where(np.isnan(values[row]), UNDEFINED, np.where(empty, FAILED, OK))
+    return Scored(values, statuses)
