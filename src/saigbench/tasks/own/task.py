@@ -1,0 +1,170 @@
+"""A user's own data as a task. A removal takes its values from a donor row of the training set."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.errors import InputError
+from saigbench.core.seeds import digest, generator, uniform_rows
+from saigbench.core.task import Batch, Examples, Layout, Split, Task, training_keep
+from saigbench.tasks.epochs import shuffled
+from saigbench.tasks.own import limits, sources
+from saigbench.tasks.own.encoding import components_of, encode
+from saigbench.tasks.own.labels import classes_of, held_out
+from saigbench.tasks.own.numbers import Decimal
+
+Names = Annotated[list[str], BeforeValidator(lambda v: v.split("+") if isinstance(v, str) else v)]
+_MEANING = (
+    "On your own data, a component's truth is how far this model's output falls when the "
+    "component is swapped for values from other rows. It describes the model, not the world: it "
+    "is no causal effect. A swap can join values that never occur together, and components that "
+    "repeat each other can each get little truth."
+)
+
+
+def _gaps_filled(series: Floats) -> Floats:
+    filled, times = series.copy(), np.arange(series.shape[2])
+    for row, channel in zip(*np.nonzero(np.isnan(series).any(axis=2)), strict=True):
+        known = ~np.isnan(series[row, channel])
+        if not known.any():
+            raise InputError(f"Series {row + 1} has a channel with no values. Remove that series.")
+        filled[row, channel] = np.interp(times, times[known], series[row, channel, known])
+    if np.abs(filled).max() > 1e18:
+        raise InputError(
+            "The series hold an infinite or huge value. Mark it as missing, or rescale."
+        )
+    return filled
+
+
+class OwnData(Task):
+    donors = True
+
+    def __init__(
+        self,
+        *,
+        data: Any,
+        label: Any = None,
+        groups: dict[str, Names] | None = None,
+        windows: Annotated[int, Field(ge=2, le=256)] | None = None,
+        drop: Names | None = None,
+        keep: Names | None = None,
+        text: Names | None = None,
+        decimal: Decimal | None = None,
+        standardise: bool = False,
+        donors: Annotated[int, Field(ge=2, le=1024)] = 32,
+        split_seed: int = 0,
+    ) -> None:
+        features, column = sources.load(
+            data, label, as_series=bool(windows), decimal=decimal, text=text or [], drop=drop or []
+        )
+        self.name = Path(data).stem if isinstance(data, str | PathLike) else "data"
+        self.notes, labelled = (_MEANING,), column.notna().to_numpy()
+        if not labelled.all():
+            first = f"{column.index.name or 'row'} {column.index[labelled.argmin()]}"
+            self.warnings += (
+                f"Rows with no label are left out: {(~labelled).sum()}, from {first}.",
+            )
+        self._labels, self.classes = classes_of(column[labelled])
+        for rare in np.flatnonzero(np.bincount(self._labels) < 3):
+            self.warnings += (
+                f"The class '{self.classes[rare]}' has under three rows. Is it a slip?",
+            )
+        test = held_out(self._labels, split_seed)
+        order = generator("order", split_seed).permutation(len(test))
+        self._rows = {"train": order[~test[order]], "test": order[test[order]]}
+        if isinstance(features, pd.DataFrame):
+            inputs = self._table(features[labelled], ~test, groups or {}, keep or [])
+        elif groups:
+            raise InputError("groups are for tables. The components of a series are its windows.")
+        else:
+            inputs = self._series(features[labelled], windows or 8)
+        limits.check_size(len(inputs), self.layout.size, limits.MOST_VALUES)
+        if standardise:
+            axes = (0, *range(2, inputs.ndim))
+            spread = inputs[~test].std(axes, keepdims=True)
+            inputs = (inputs - inputs[~test].mean(axes, keepdims=True)) / np.where(
+                spread, spread, 1
+            )
+        self._inputs, self._draws = np.asarray(inputs, np.float32, order="C"), donors
+        content = digest(self._inputs, self._labels, self._masks, self.layout.columns, self.classes)
+        self.options = {
+            "content": content,
+            "donors": donors,
+            "split_seed": split_seed,
+            "standardise": standardise,
+        }
+
+    def _table(
+        self, frame: pd.DataFrame, train: Bools, groups: dict[str, list[str]], keep: list[str]
+    ) -> Floats:
+        def named(names: list[str]) -> list[str]:
+            return [sources.column_named(name, frame.columns) for name in names]
+
+        encoded = encode(frame, self._labels, train, named(keep))
+        self.notes += tuple(encoded.notes)
+        self.warnings += tuple(encoded.warnings)
+        blocks = encoded.blocks
+        owners = components_of(blocks, {name: named(members) for name, members in groups.items()})
+        self.components = tuple(dict.fromkeys(owners))
+        if len(self.components) < 2:
+            raise InputError(
+                " ".join(["At least two usable columns or groups are needed.", *encoded.warnings])
+            )
+        widths = [len(block.columns) for block in blocks]
+        limits.check_size(len(frame), sum(widths), 4 * limits.MOST_COLUMNS)
+        columns = tuple(name for block in blocks for name in block.columns)
+        segments = tuple(np.repeat(np.arange(len(blocks)), widths).tolist())
+        # Zero means nothing in a user's own units, so the default baseline is the mean.
+        self.layout = Layout("table", (len(columns),), columns, segments, baseline="mean")
+        self._owner = np.repeat([self.components.index(owner) for owner in owners], widths)
+        return np.hstack([block.values for block in blocks], dtype=np.float64)
+
+    def _series(self, series: Floats, windows: int) -> Floats:
+        length = series.shape[2]
+        if windows > length:
+            raise InputError(
+                f"A series of {length} points cannot have {windows} windows. Set windows=."
+            )
+        if np.isnan(series).any():
+            self.notes += ("Missing values were filled in along straight lines.",)
+        self._owner = (np.arange(length) * windows // length)[None]
+        times = [np.flatnonzero(self._owner == each) for each in range(windows)]
+        self.components = tuple(f"t {each[0]}-{each[-1]}" for each in times)
+        self.layout = Layout("series", series.shape[1:], baseline="mean")
+        return _gaps_filled(series)
+
+    @property
+    def _masks(self) -> Bools:
+        return np.equal.outer(np.arange(len(self.components)), self._owner)
+
+    def available(self, split: Split) -> int:
+        return len(self._rows[split])
+
+    def _swapped(self, rows: Ints, keep: Bools, donors: Ints) -> Floats:
+        return np.where(keep[:, self._owner], self._inputs[rows], self._inputs[donors])
+
+    def _donors(self, start: int, count: int, each: int, *names: object) -> Ints:
+        train = self._rows["train"]
+        return train[(uniform_rows(start, count, each, "donors", *names) * len(train)).astype(int)]
+
+    def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
+        rows = self._rows[split][start : start + count]
+        donors = self._donors(start, count, self._draws, split, seed)
+        return Batch(
+            self._inputs[rows],
+            self._labels[rows],
+            self._masks,
+            lambda keep, draw: self._swapped(rows, keep, donors[:, draw]),
+            draws=self._draws,
+        )
+
+    def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
+        rows = self._rows["train"][shuffled(self.available("train"), start, count, seed)]
+        keep = training_keep(start, count, len(self.components), seed, removals)
+        inputs = self._swapped(rows, keep, self._donors(start, count, 1, "examples", seed)[:, 0])
+        return Examples(inputs, np.eye(len(self.classes), dtype=np.float32)[self._labels[rows]])
