@@ -12,7 +12,6 @@ from saigbench.core.errors import InputError, SaigbenchWarning
 from saigbench.core.model import Output
 from saigbench.core.task import Batch, Layout, Task
 from saigbench.core.truth import Kind, Sign, Spread, Truth
-from saigbench.explainers.explainer import Explainer
 from saigbench.models import REFERENCE, training
 from saigbench.models.devices import choose
 from saigbench.models.job import Job
@@ -23,7 +22,7 @@ from saigbench.run.execute import Runner
 from saigbench.run.presets import PRESETS
 from saigbench.run.settings import validated
 from saigbench.run.store import Store
-from saigbench.run.study import Study, Subject, Unit, explainer_of, subject_of
+from saigbench.run.study import Study, Subject, Unit, explainer_from, subject_of
 from saigbench.tasks import TASKS
 from saigbench.tasks.create import create
 from saigbench.truth.measure import measure
@@ -90,13 +89,6 @@ def ground_truth(
     return measure(wrapped, batch, kind, spread)
 
 
-def _explainer(given: Any, name: str | None) -> Explainer:
-    if not isinstance(given, str):
-        return Explainer.of(given, name=name)
-    (choice,) = validated({"explainers": [given]}).explainers
-    return explainer_of(choice.model_copy(update={"shown_as": name or choice.shown_as}))
-
-
 def evaluate(
     task: Task,
     model: Any = None,
@@ -133,10 +125,10 @@ def evaluate(
     task = _checked(task)
     explainers = PRESETS["quick"]["explainers"] if explainers is None else explainers
     if isinstance(explainers, Mapping):
-        chosen = [_explainer(each, str(name)) for name, each in explainers.items()]
+        chosen = [explainer_from(each, str(name)) for name, each in explainers.items()]
     else:
         single = isinstance(explainers, str) or callable(explainers)
-        chosen = [_explainer(each, None) for each in ([explainers] if single else explainers)]
+        chosen = [explainer_from(each) for each in ([explainers] if single else explainers)]
     if id(model) in _origins:
         subject = replace(_origins[id(model)], trained=model)
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
@@ -11,7 +12,7 @@ from saigbench.run import folder as run_folder
 from saigbench.run import workers
 from saigbench.run.estimate import estimate
 from saigbench.run.execute import Progress, Runner
-from saigbench.run.settings import Settings
+from saigbench.run.settings import Settings, anchored
 from saigbench.run.study import Unit, study_of
 
 
@@ -48,7 +49,8 @@ def _progress(console: Console) -> Iterator[Progress]:
 def run_study(settings: Settings, command: str) -> bool:
     """Whether everything ran."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, emoji=False)
-    study = study_of(settings, command)
+    # Stored with full paths, so that `saigbench export` finds the files from anywhere.
+    study = study_of(settings.model_copy(update=anchored(settings, Path.cwd())), command)
     with run_folder.opened(settings.out) as store:
         if settings.estimate:
             for line in estimate(study):

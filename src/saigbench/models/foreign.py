@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
 from saigbench.core.task import Layout

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any
 
+import numba
 import numpy as np
 from aeon.transformations.collection.convolution_based import MultiRocket
 from pydantic import Field
@@ -49,7 +50,8 @@ def multirocket(
     needed = 8.0 * count * (3 * 8 * kernels + 4 * min(count, 8 * kernels))
     check_fits(f"MultiRocket on {count:,} scenes", needed, "Lower scenes or kernels.")
     # The transform takes its biases from a few examples, so it is fitted anew and never stored.
-    transform = MultiRocket(kernels, n_jobs=-1, random_state=small_seed("rocket", job.seed))
+    threads, seed = numba.get_num_threads(), small_seed("rocket", job.seed)
+    transform = MultiRocket(kernels, n_jobs=threads, random_state=seed)
     transform.fit(job.examples(0, min(count, 1000)).inputs)
 
     def train() -> Weights:

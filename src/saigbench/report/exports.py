@@ -24,17 +24,14 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 }
 
 
-def safe_csv(frame: pd.DataFrame) -> str:
+def inert(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    risky = isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
+    return f"'{value}" if risky else value
 
-    def inert(value: object) -> object:
-        return (
-            f"'{value}"
-            if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value)
-            else value
-        )
 
-    return frame.map(inert).to_csv(index=False, lineterminator="\n")
+def safe_csv(frame: pd.DataFrame) -> str:
+    return str(frame.map(inert).to_csv(index=False, lineterminator="\n"))
 
 
 def file_name(text: str) -> str:

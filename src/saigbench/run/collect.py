@@ -50,6 +50,20 @@ class Collector:
         self.frames: dict[str, list[pd.DataFrame]] = {name: [] for name in COLUMNS}
         self.gallery: dict[str, Array] = {}
 
+    @classmethod
+    def continuing(
+        cls, record: Record, store: Store, unit: UnitRecord, explainer: str
+    ) -> "Collector":
+        """From a finished record, less what adding this explainer to this unit replaces."""
+        collector = cls(record.manifest, store)
+        collector.gallery = record.gallery
+        for name, frame in record.tables.items():
+            stale = _of_unit(frame, unit) & (
+                (frame["explainer"] == explainer) | (name == "agreement")
+            )
+            collector.frames[name] = [frame[~stale]] if not stale.all() else []
+        return collector
+
     def record(self) -> Record:
         tables = {
             name: pd.concat(self.frames[name] or [pd.DataFrame()], ignore_index=True).reindex(
@@ -156,11 +170,7 @@ class Collector:
         if peers[0] is not unit:
             return {}
         scores, metric = pd.concat(self.frames["scores"]), self.manifest.settings["rank_by"]
-        own = (
-            (scores["task"] == unit.task)
-            & (scores["model"] == unit.model)
-            & (scores["seed"] == unit.seed)
-        )
+        own = _of_unit(scores, unit)
         real = scores[own & (scores["metric"] == metric) & ~scores["explainer"].isin(CONTROLS)]
         means = (
             real.groupby("sample")["value"].mean().dropna()
@@ -187,6 +197,12 @@ class Collector:
         self.gallery |= {
             f"{place}/{case}/{what}": np.array(array) for what, array in arrays.items()
         }
+
+
+def _of_unit(frame: pd.DataFrame, unit: UnitRecord) -> pd.Series:
+    return (
+        (frame["task"] == unit.task) & (frame["model"] == unit.model) & (frame["seed"] == unit.seed)
+    )
 
 
 def _known_mean(values: Floats) -> float | None:

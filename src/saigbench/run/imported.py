@@ -10,6 +10,8 @@ from saigbench.core.seeds import digest
 from saigbench.run.store import Store
 from saigbench.scoring.record import ExplainerRecord, UnitRecord
 
+METHOD = "imported"
+
 
 class _Slip(BaseModel):
     unit: str

@@ -78,10 +78,10 @@ def _anchored(choice: Any, folder: Path) -> Any:
     """The same choice, with its file found from `folder`."""
     update: dict[str, Any] = {}
     if ".py:" in choice.name or choice.name.endswith(".onnx"):
-        update["name"] = str(folder / choice.name)
+        update["name"] = str(folder / Path(choice.name).expanduser())
     if isinstance(choice, TaskChoice):
         paths = {
-            k: str(folder / v)
+            k: str(folder / Path(v).expanduser())
             for k, v in choice.options.items()
             if k in ("path", "data") and isinstance(v, str)
         }

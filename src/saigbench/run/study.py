@@ -24,7 +24,7 @@ from saigbench.models.devices import choose
 from saigbench.models.onnx_file import is_file, opened
 from saigbench.run import user_code
 from saigbench.run.choices import Choice
-from saigbench.run.settings import Settings
+from saigbench.run.settings import Settings, validated
 from saigbench.run.tasks import task_of
 from saigbench.scoring.controls import CONTROLS
 from saigbench.scoring.scenes import Conventions
@@ -127,6 +127,14 @@ def explainer_of(choice: Choice) -> Explainer:
     function, source = user_code.load(choice.name)
     name = choice.shown_as or labelled(choice.name.rpartition(":")[2], choice.options)
     return Explainer.of(function, _typed(choice.options), name, source)
+
+
+def explainer_from(given: Any, name: str | None = None) -> Explainer:
+    """From a name with options, a function or a Captum class."""
+    if not isinstance(given, str):
+        return Explainer.of(given, name=name)
+    choice = validated({"explainers": [given]}).explainers[0]
+    return explainer_of(choice.model_copy(update={"shown_as": name or choice.shown_as}))
 
 
 def subject_of(

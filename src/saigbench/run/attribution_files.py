@@ -1,0 +1,140 @@
+"""Reading attributions from .npy, .npz, CSV and Parquet files."""
+
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from saigbench.core.arrays import Floats
+from saigbench.core.errors import InputError, describe, unknown
+from saigbench.core.task import Layout
+from saigbench.run.store import DAMAGE, read_arrays
+from saigbench.tasks.own import limits
+from saigbench.tasks.own.delimited import read_parquet, read_sheet
+from saigbench.tasks.own.numbers import typed
+from saigbench.tasks.own.sources import key
+
+_KINDS = (".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet")
+_INDEX = re.compile(r"|unnamed: ?0|#|index|sample|row|id")
+
+
+def _arrays(path: Path, most_bytes: int) -> Any:
+    try:
+        if path.suffix.lower() == ".npy":
+            # Mapped, so that a wrong shape is refused before anything is read.
+            return np.lib.format.open_memmap(path, mode="r")
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > most_bytes:
+                raise ValueError("it holds far more numbers than the inputs have")
+        stored = read_arrays(path)
+    except DAMAGE as error:
+        raise InputError(
+            f"{path} is not a plain array of numbers ({describe(error)}). Object arrays and "
+            "pickles are never loaded: save a float array with numpy.save."
+        ) from None
+    if len(stored) == 1 or "attributions" in stored:
+        return stored.get("attributions", next(iter(stored.values())))
+    if stored and list(stored) == [f"arr_{index}" for index in range(len(stored))]:
+        return list(stored.values())
+    raise InputError(f"{path} holds the arrays {list(stored)}. Name the right one 'attributions'.")
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"(?i)[+-]?([\d.,]+(e[+-]?\d+)?|nan|inf)", cell) is not None
+
+
+def _from_text(path: Path, layout: Layout) -> pd.DataFrame:
+    names = set(map(key, layout.columns))
+    sheet = read_sheet(
+        path, lambda cells: bool(names) and names <= set(map(key, cells)), limits.MOST_VALUES
+    )
+    cells, first = sheet.cells, list(sheet.cells.columns)
+    counted = [cell for cell in first if not _INDEX.fullmatch(key(cell))]
+    is_count = any(counted == [str(n + start) for n in range(len(counted))] for start in (0, 1))
+    if all(map(_is_number, first)) and not is_count:
+        top = pd.DataFrame(
+            [first], pd.Index([min(cells.index, default=2) - 1], name="line"), dtype=object
+        )
+        cells = pd.concat([top, cells.set_axis(top.columns, axis=1)])
+    return typed(cells, sheet.separator) if len(cells) else cells
+
+
+def _in_row_order(frame: pd.DataFrame, layout: Layout, path: Path) -> pd.DataFrame:
+    """Without its index column. Where that numbers the inputs, it decides their order."""
+    own = set(map(key, layout.columns))
+    marks = [
+        _INDEX.fullmatch(key(name)) is not None and key(name) not in own for name in frame.columns
+    ]
+    index = frame.iloc[:, marks.index(True)] if any(marks) else frame.index
+    frame = frame.loc[:, np.logical_not(marks)]
+    if index.name == "line" or not pd.api.types.is_numeric_dtype(index):
+        return frame
+    order = np.argsort(index.to_numpy(), kind="stable")
+    if any(
+        np.array_equal(index.to_numpy()[order], start + np.arange(len(frame))) for start in (0, 1)
+    ):
+        return frame.iloc[order]
+    if index.name == "sample" or not index.is_unique:
+        raise InputError(f"The index of {path} must number the inputs from 0, each once.")
+    return frame
+
+
+def _by_name(frame: pd.DataFrame, layout: Layout, path: Path) -> pd.DataFrame:
+    given = [key(name).removeprefix("'") for name in frame.columns]
+    wanted = [key(name).removeprefix("'") for name in layout.columns]
+    if len(given) != len(wanted) or given == wanted:
+        return frame
+    if sorted(given) == sorted(wanted) and len(set(wanted)) == len(wanted):
+        return frame.iloc[:, [given.index(name) for name in wanted]]
+    # Names that a tool made up, such as V1, V2, V3, say only that the order is the inputs'.
+    stem = re.sub(r"\d+$", "", given[0])
+    if any(given == [f"{stem}{n + start}" for n in range(len(given))] for start in (0, 1)):
+        return frame
+    odd = next((name for name in frame.columns if key(name) not in wanted), None)
+    if odd is None:
+        raise InputError(
+            f"{path} names a column twice. It needs each of: {', '.join(layout.columns)}."
+        )
+    raise unknown(f"column in {path}:", odd, layout.columns)
+
+
+def _unflattened(rows: Floats, layout: Layout, axes: str | None, path: Path) -> Floats:
+    """A row of a sheet holds a whole map, and only the user knows in which order."""
+    grid = layout.shape[1:]
+    if (
+        layout.modality == "table"
+        or rows.shape[1:] == grid
+        or rows.shape[1] not in (layout.size, np.prod(grid))
+    ):
+        return rows
+    lengths = dict(zip("CHW" if layout.modality == "image" else "CT", layout.shape, strict=True))
+    shape = [lengths.get(axis, 0) for axis in (axes or "N").upper()[1:]]
+    if np.prod(shape) != rows.shape[1]:
+        raise InputError(
+            f"Each row of {path} is a flattened map. Say in which order with --axes, such as "
+            f"N{''.join(lengths)}, or save an .npy array shaped {('N', *layout.shape)}."
+        )
+    return rows.reshape(len(rows), *shape)
+
+
+def read(path: Path, layout: Layout, most_values: int, axes: str | None) -> Any:
+    kind = path.suffix.lower()
+    if kind not in _KINDS:
+        raise unknown("kind of file", kind, _KINDS)
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    if kind in (".npy", ".npz"):
+        return _arrays(path, 32 * most_values + 2**20)
+    frame = (
+        read_parquet(path, limits.MOST_VALUES) if kind == ".parquet" else _from_text(path, layout)
+    )
+    frame = _by_name(_in_row_order(frame, layout, path), layout, path)
+    for name, column in frame.items():
+        if len(column) and not pd.api.types.is_numeric_dtype(column):
+            raise InputError(
+                f"Column '{name}' of {path} holds text or nothing. It must hold numbers."
+            )
+    return _unflattened(frame.to_numpy(float), layout, axes, path)
