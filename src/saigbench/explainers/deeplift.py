@@ -46,6 +46,7 @@ def deeplift(case: Case, *, baseline: Baseline = "zeros") -> Floats:
     Completeness(case, start).check(
         attribution,
         0.001,
-        "Make each activation a ReLU-like module used once, and clone before max pooling.",
+        "Make each activation a ReLU-like module used once. Max pooling needs a cloned input and "
+        "windows that do not overlap.",
     )
     return attribution

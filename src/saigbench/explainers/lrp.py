@@ -20,7 +20,7 @@ from saigbench.explainers.case import Case
 
 _WEIGHTED = (nn.Linear, nn.Conv1d, nn.Conv2d)
 _PER_FEATURE = ("BatchNorm1d", "BatchNorm2d", "Standardise", "GELU", "SiLU", "ELU", "LeakyReLU")
-_LINEAR = ("Flatten", "Unflatten", "Identity", "Clone", "Add", "Addition_Module")
+_LINEAR = ("Flatten", "Unflatten", "Identity", "Clone", "Windows", "Add", "Addition_Module")
 
 
 def _relevance(case: Case, gamma: float, biases: bool = True) -> tuple[Floats, float]:

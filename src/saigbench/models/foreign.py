@@ -55,19 +55,11 @@ def _as_trained(names: Any, layout: Layout) -> Callable[[Floats], Any]:
 
 
 def _aeon(model: Any) -> Calls:
-    labels = tuple(model.classes_)
-    if hasattr(model, "decision_function"):
-        return Calls(logit=model.decision_function, labels=labels)
-    head = getattr(model, "_estimator", None)
-    if not (hasattr(head, "decision_function") and hasattr(model, "_scaler")):
-        return Calls(probability=model.predict_proba, labels=labels)
-    # The Rocket family: its predict_proba holds only 0 and 1, so the ridge is read directly.
-    return Calls(
-        logit=lambda inputs: model._estimator.decision_function(
-            model._scaler.transform(model._transformer.transform(inputs))
-        ),
-        labels=labels,
-    )
+    # The Rocket family's predict_proba holds only 0 and 1, so its ridge is read directly.
+    for source in (model, getattr(model, "pipeline_", None)):
+        if margin := getattr(source, "decision_function", None):
+            return Calls(logit=margin, labels=tuple(model.classes_))
+    return Calls(probability=model.predict_proba, labels=tuple(model.classes_))
 
 
 def _margin(model: Any) -> Call | None:

@@ -27,9 +27,8 @@ class Recipe:
     batch: int = 64
     rate: float = 4e-3
     decay: float = 0.01
-    odds: bool = True
-    """Also train each logit as its class's log-odds. Cross-entropy alone leaves the level that the
-    logits share untrained, and logit truth would measure that accident along with the evidence."""
+    odds: bool = False
+    """Add a binary cross-entropy per class, so that each logit is also its class's log-odds."""
     smoothing: float = 0.0
     """Label smoothing. It caps the logit of a class that is certain, so that a component which adds
     no information adds nothing to the logit either."""

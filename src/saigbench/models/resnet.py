@@ -1,7 +1,7 @@
 """ResNets on which DeepLIFT and LRP are right.
 
 Both methods work through hooks on modules. So no ReLU is used twice, additions are modules, and
-max pooling gets a tensor of its own. Layers carry timm's names, so that its weights load as is.
+pooling windows do not overlap. Layers carry timm's names, so that its weights load as is.
 """
 
 from collections import OrderedDict
@@ -29,6 +29,16 @@ class Add(nn.Module):
 class Clone(nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return inputs.clone()
+
+
+class Windows(nn.Module):
+    """Lays the 3 x 3 windows of the max pooling side by side. Where windows overlap, Captum's
+    DeepLIFT keeps only one of the contributions that reach a pixel."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        # Padding with 0 changes no maximum, since a ReLU comes before.
+        windows = nn.functional.pad(inputs, (1, 1, 1, 1)).unfold(2, 3, 2).unfold(3, 3, 2)
+        return windows.transpose(3, 4).flatten(4).flatten(2, 3)
 
 
 class Block(nn.Module):
@@ -82,8 +92,8 @@ def architecture(name: str, channels: int, classes: int) -> nn.Module:
         conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
         bn1=nn.BatchNorm2d(64),
         act1=nn.ReLU(),
-        clone=Clone(),
-        maxpool=nn.MaxPool2d(3, 2, 1),
+        windows=Windows(),
+        maxpool=nn.MaxPool2d(3),
     )
     channels = 64
     for stage, depth in enumerate(_DEPTHS[name]):
@@ -117,7 +127,9 @@ def load_imagenet(name: str, module: nn.Module) -> None:
 
 def _resnet(name: str, job: Job, scenes: int | None, pretrained: bool) -> nn.Module:
     task = job.task
-    recipe = replace(default_recipe(job, scenes or job.scenes(50_000, 10)), rate=1e-3, threads=None)
+    recipe = default_recipe(job, scenes or job.scenes(50_000, 10))
+    # The ImageNet weights were trained with a binary cross-entropy, so ours is kept beside it.
+    recipe = replace(recipe, rate=1e-3, odds=True, threads=None)
     return reference_net(
         f"{name}-pretrained" if pretrained else name,
         lambda: architecture(name, task.layout.shape[0], len(task.classes)),

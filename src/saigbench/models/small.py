@@ -44,7 +44,7 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
     if task.donors:
         # Real data is small and noisy: stop early and decay hard, or the net learns the noise.
         count = scenes or job.scenes(200_000, 60, 20_000)
-        return Recipe(count, rate=3e-3, decay=1.0, odds=False)
+        return Recipe(count, rate=3e-3, decay=1.0)
     # Where the class survives any single removal, a capped logit would leave no truth to measure.
     smoothing = 0.05 if task.needs_every_cue else 0.0
     recipe = Recipe(scenes or job.scenes(100_000, 20), smoothing=smoothing)

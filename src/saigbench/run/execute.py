@@ -252,5 +252,7 @@ class _UnitRun:
         """The kind of truth and the other conventions are no part of it: they do not re-explain."""
         extra = explainer.built_in and EXPLAINERS.entry(explainer.method).extra
         library = libraries().get("lore-sa" if extra == "lore" else str(extra))
-        identity = [explainer.method, explainer.source, record.options, library]
+        # Two functions handed over from Python can share a __name__, but never a name in results.
+        who = explainer.method if explainer.built_in else [explainer.method, explainer.name]
+        identity = [who, explainer.source, record.options, library]
         return self._key("attributions", identity, chunk.samples, chunk.targets, chunk.inputs)
