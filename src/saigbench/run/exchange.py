@@ -49,6 +49,10 @@ class Which:
                 list(dict.fromkeys(getattr(u, what) for u in units)),
                 getattr(self, what),
             )
+            if what == "task" and wanted not in offered:
+                # A task's bare name will do, where only one task has it.
+                alike = [each for each in offered if each.partition(":")[0] == wanted]
+                wanted = alike[0] if len(alike) == 1 else wanted
             if wanted is None and len(offered) > 1 and what != "seed":
                 raise InputError(f"Choose with --{what}: {', '.join(offered)}.")
             if wanted is not None and wanted not in offered:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint bench lock
+
+demo: $(READY)
+	$(BIN)/saigbench run
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+# Dependencies stay on, so that pip adds what another platform's build of torch needs.
+$(READY): requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# Records the versions now in .venv. Upgrade there, run the tests, then lock.
+lock:
+	echo "# The tested versions, with every extra. Written by make lock." > requirements.lock
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' \
+	  | grep -viE '^(nvidia-|cuda-|triton)' \
+	  | sed -E "s/^xgboost(-cpu)?(==.*)/xgboost-cpu\2; sys_platform != 'darwin'\nxgboost\2; sys_platform == 'darwin'/" \
+	  >> requirements.lock

@@ -1,0 +1,46 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+SAMPLE = Path(__file__).parents[2] / "shared" / "funnybirds-sample"
+
+
+def pytest_configure(config):
+    """Tests train into a cache of their own, shared by the workers and the processes they start."""
+    if hasattr(config, "workerinput"):
+        return
+    cache = os.environ.get("SAIGBENCH_TEST_CACHE")
+    if not cache:
+        cache = tempfile.mkdtemp(prefix="saigbench-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(cache))
+    os.environ["SAIGBENCH_CACHE"] = cache
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ[threads] = "1"
+
+
+@pytest.fixture(scope="session")
+def funnybirds_sample():
+    path = Path(os.environ.get("SAIGBENCH_FUNNYBIRDS_SAMPLE", SAMPLE))
+    if not path.is_dir():
+        pytest.skip("no FunnyBirds sample: set SAIGBENCH_FUNNYBIRDS_SAMPLE")
+    return path
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run the command line in this process, in an empty folder, and check its exit code."""
+    from typer.testing import CliRunner
+
+    from saigbench.cli.app import app
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        result = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return run

@@ -1,0 +1,53 @@
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from helpers import as_class_one, attribution, brute_shapley, explained
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+
+from saigbench import Layout
+from saigbench.core.errors import Inapplicable
+from saigbench.models.predictor import Wrapped
+
+ROWS = np.random.default_rng(0).uniform(size=(300, 3)).astype(np.float32)
+LABELS = (ROWS[:, 0] + ROWS[:, 1] * ROWS[:, 2] > 0.7).astype(int)
+TREES = [
+    RandomForestClassifier(10, max_depth=4, random_state=0),
+    HistGradientBoostingClassifier(max_iter=10),
+    xgboost.XGBClassifier(n_estimators=10, n_jobs=1),
+    lightgbm.LGBMClassifier(n_estimators=10, n_jobs=1, verbose=-1),
+]
+
+
+@pytest.mark.parametrize("target", [0, 1])
+@pytest.mark.parametrize("model", TREES, ids=lambda model: type(model).__name__)
+def test_tree_shap_explains_the_output_that_the_truth_uses(model, target):
+    model.fit(ROWS, LABELS)
+    scores, x, background = (
+        Wrapped(model, Layout("table", (3,)), ROWS[:4]),
+        ROWS[20] + 1e-3,
+        ROWS[:10] + 1e-3,
+    )
+    expected = brute_shapley(
+        lambda keep: scores(np.where(keep, x, background))[:, target].mean(), 3
+    )
+    found = attribution("shap-tree", model, x, background=background, target=target)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_tree_shap_is_skipped_where_it_would_explain_something_else():
+    with pytest.raises(Inapplicable, match="tree model"):
+        explained("shap-tree", LogisticRegression().fit(ROWS, LABELS), ROWS[:1])
+    with pytest.raises(Inapplicable, match="margin"):
+        explained("shap-tree", TREES[1].fit(ROWS, LABELS), ROWS[:1], wrap={"output": "probability"})
+
+
+def test_lore_names_the_feature_of_a_one_feature_rule_and_repeats():
+    model = as_class_one(lambda x: x[:, 1] - 0.5)
+    options = {"background": ROWS[:100], "neighbours": 200, "generations": 5}
+    found = attribution("lore", model, [0.3, 0.8, 0.6], **options)
+    np.testing.assert_allclose(found, [0, 1, 0], atol=1e-9)
+    tangled = as_class_one(lambda x: x.sum(axis=1) - 1.5)
+    twice = [attribution("lore", tangled, [0.3, 0.8, 0.6], **options) for _ in range(2)]
+    np.testing.assert_array_equal(*twice)

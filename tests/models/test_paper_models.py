@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+import torch
+from helpers import attribution, finding
+from torch import nn
+
+import saigbench as sb
+from saigbench.models import resnet
+from saigbench.models.recipe import fold_batch_norms
+
+
+def test_deeplift_is_complete_and_lrp_conserves_on_resnet50():
+    torch.manual_seed(0)
+    model, x = resnet.architecture("resnet50", 1, 50), sb.task("binary").sample(8).inputs
+    # Blocks start as identities, which would hide a fault in their residual paths.
+    for layer in model.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            nn.init.uniform_(layer.weight, 0.2, 0.6)
+            layer.momentum = 1.0
+    model(torch.tensor(x))
+    rows = torch.tensor(np.stack([x[0], x.mean(axis=0)]))
+    expected = model.eval()(rows).detach()
+    model = fold_batch_norms(model)
+    torch.testing.assert_close(model(rows), expected, atol=1e-4, rtol=1e-4)
+    found = attribution("deeplift", model, x[0], background=x, baseline="mean")
+    assert found.sum() == pytest.approx(float(expected[0, 1] - expected[1, 1]), abs=1e-4)
+    assert attribution("lrp", model, x[0]).any()
+
+
+def test_pretrained_resnet18_loads_every_weight_of_its_backbone():
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    try:
+        published = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    except OSError as error:
+        pytest.skip(f"the weights cannot be downloaded: {error}")
+    model = resnet.architecture("resnet18", 1, 50)
+    resnet.load_imagenet("resnet18", model)
+    own = {
+        key: value
+        for key, value in model.state_dict().items()
+        if not key.startswith(("entrance", "fc"))
+    }
+    assert own.keys() == {key for key in published if not key.startswith("fc")}
+    assert all(torch.equal(value, published[key]) for key, value in own.items())
+
+
+def test_multirocket_has_graded_truth_as_ours_and_as_aeons_classifier():
+    from aeon.classification.convolution_based import MultiRocketClassifier
+
+    task = sb.task("series", length=64)
+    ours = sb.train(task, model="multirocket", kernels=84, scenes=600)
+    theirs = sb.train(task, model=MultiRocketClassifier(84), scenes=600)
+    for model in (ours, theirs):
+        truth = sb.ground_truth(model, task.sample(10))
+        assert truth.output == "logit"
+        assert len(np.unique(truth.values.round(5))) > 50
+        assert (truth.targets == task.sample(10).labels).mean() > 0.5
+    again = sb.train(task, model="multirocket", kernels=84, scenes=600)
+    np.testing.assert_array_equal(
+        *(each.decision_function(task.sample(3).inputs) for each in (ours, again))
+    )
+
+
+@pytest.mark.parametrize("name", ["forest", "boosting"])
+def test_tree_models_learn_the_table_and_skip_gradients(name):
+    result = sb.evaluate(sb.task("table"), name, ["gradient", "shap-tree"], samples=5)
+    assert finding(result, "accuracy").value > 0.97
+    assert result.costs.skipped.tolist() == ["needs gradients, which only a torch module has", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "skipped"),
+    [
+        ("binary", {"tshap-window", "tshap-roi", "lore"}),
+        ("series", {"lore"}),
+        ("table", {"tshap-window", "tshap-roi"}),
+    ],
+)
+def test_the_nine_methods_run_where_they_apply_and_are_skipped_elsewhere(name, skipped):
+    from saigbench.run.presets import PRESETS
+
+    task, nine = sb.task(name), PRESETS["paper"]["explainers"]
+    result = sb.evaluate(task, sb.train(task, scenes=3000), nine, samples=2)
+    statuses = (
+        result.scores.query("metric == 'sim' and explainer in @nine")
+        .groupby("explainer")
+        .status.agg(set)
+    )
+    assert statuses.to_dict() == {each: {"skipped" if each in skipped else "ok"} for each in nine}
+    assert set(result.costs.query("skipped != ''").explainer) == skipped

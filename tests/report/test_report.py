@@ -1,0 +1,69 @@
+import csv
+import shutil
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import linear
+
+import saigbench as sb
+
+NAMES = ["<script>alert(1)</script>", "=1+1", "a_b & 50%", r"$\input{x}$ | ../up"]
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    """A saved run whose explainers, columns, classes and task all have awkward names."""
+    folder, rng = tmp_path_factory.mktemp("hostile"), np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(90, 4)), columns=NAMES).assign(y=rng.choice(NAMES[:2], 90))
+    task = sb.task("data", data=frame, label="y")
+    task.name = NAMES[3]
+    explainers = dict(zip(NAMES, ["lime", "rise", "occlusion", "gradient"], strict=True))
+    sb.evaluate(task, linear([1, -2, 3, 4]), explainers, samples=12).save(folder)
+    return folder
+
+
+def test_names_stay_text_in_every_format(cli, hostile):
+    cli("report", hostile)
+    for page in ((hostile / "report.html").read_text(), sb.load(hostile)._repr_html_()):
+        assert NAMES[0] not in page
+        assert all(escape(name) in page for name in NAMES)
+    with (hostile / "summary.csv").open() as stream:
+        assert {"'=1+1", "a_b & 50%"} <= {row["explainer"] for row in csv.DictReader(stream)}
+    assert set(NAMES) <= set(sb.load(hostile).scores.explainer)
+    (tex,), (markdown,) = (hostile.glob(f"tables/*-leaderboard.{kind}") for kind in ("tex", "md"))
+    assert tex.name == "1-input-x-up-lambda-leaderboard.tex"
+    for expected in (r"a\_b \& 50\%", r"\textless{}script\textgreater{}", r"\$\textbackslash{}input\{x\}\$"):
+        assert expected in tex.read_text()
+    assert "&lt;script&gt;" in markdown.read_text()
+    assert {path.read_bytes()[:4] for path in hostile.glob("figures/*")} == {b"%PDF"}
+
+
+def test_the_report_is_built_from_stored_results_alone(cli, hostile):
+    shutil.copytree(hostile, "copy", ignore=shutil.ignore_patterns("steps", "report.html"))
+    cli("report", "copy")
+    assert Path("copy/report.html").read_text() == (hostile / "report.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_in_a_browser_tables_sort_and_nothing_is_fetched(hostile):
+    from playwright.sync_api import sync_playwright
+
+    events, address = [], (hostile / "report.html").as_uri()
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("request", lambda request: request.url != address and events.append(request.url))
+        for kind in ("console", "pageerror", "dialog"):
+            page.on(kind, lambda event: events.append(event))
+        page.goto(address)
+        table, kl = page.locator("table.leaderboard"), sb.load(hostile).summary.query("metric == 'kl'")
+        best_first = [name for name in kl.dropna(subset="mean").sort_values("mean").explainer if name in NAMES]
+        for expected in (best_first, best_first[::-1]):
+            table.get_by_text("kl ↓").click()
+            assert table.locator(".methods td:first-child").all_inner_texts() == expected
+        assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 5
+        page.set_viewport_size({"width": 380, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 380
+    assert events == []

@@ -1,0 +1,172 @@
+import errno
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_same_scores
+
+import saigbench as sb
+from saigbench.run import folder as run_folder
+
+RUN = ["run", "--task", "table", "--samples", "120", "--train-size", "1000", "--explainer", "lime"]
+FIXTURES = sorted(Path(__file__).parent.glob("format-*"))
+
+
+def stored(folder="saigbench-run"):
+    return {path.name: path.stat().st_mtime_ns for path in Path(folder, "steps").glob("*.npz")}
+
+
+def newly(before, kind):
+    return [name for name, when in stored().items() if name.startswith(kind) and before.get(name) != when]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_only_what_changed_is_computed(cli):
+    def write(body):
+        Path("mine.py").write_text(f"import helper_a\ndef mine(model, inputs, targets):\n    return {body}\n")
+
+    cli(*RUN)
+    before = stored()
+    assert "0 steps computed" in cli(*RUN, "--batch-size", 9)
+    assert stored() == before
+    Path("helper_a.py").write_text("POWER = 1")
+    for change in (lambda: write("inputs"), lambda: write("inputs**2"), lambda: Path("helper_a.py").write_text("POWER = 2")):
+        change()
+        cli(*RUN, "--explainer", "mine.py:mine")
+        assert (len(newly(before, "attributions")), newly(before, "truth")) == (2, [])
+        before = stored()
+    cli(*RUN, "--kind", "shapley", "--sign", "positive")
+    assert not newly(before, "attributions")
+    cli(*RUN, "--train-size", 1100)
+    assert len(newly(before, "attributions")) == 2
+
+
+def test_a_truncated_step_is_computed_again_and_no_other(cli):
+    cli(*RUN)
+    expected, before = sb.load("saigbench-run").scores, stored()
+    victim = next(Path("saigbench-run/steps").glob("attributions-*"))
+    victim.write_bytes(victim.read_bytes()[:200])
+    assert f"{victim} was damaged" in cli(*RUN)
+    assert newly(before, "") == [victim.name]
+    assert_same_scores(sb.load("saigbench-run").scores, expected, 0)
+
+
+@pytest.mark.parametrize("name", ["scores.parquet", "run.json", "gallery.npz"])
+def test_a_truncated_result_is_named_and_the_run_mends_it(cli, name):
+    cli(*RUN)
+    path = Path("saigbench-run", name)
+    path.write_bytes(path.read_bytes()[:100])
+    assert f"{path} is missing or damaged" in cli("report", "saigbench-run", code=2)
+    assert "0 steps computed" in cli(*RUN)
+
+
+def test_files_of_two_runs_are_never_mixed(cli):
+    cli(*RUN)
+    shutil.copy("saigbench-run/run.json", "old.json")
+    cli(*RUN, "--samples", 100)
+    shutil.copy("old.json", "saigbench-run/run.json")
+    assert "another run" in cli("report", "saigbench-run", code=2)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "code", "message"),
+    [(OSError(errno.ENOSPC, "No space left on device"), 2, "No space left"), (KeyboardInterrupt(), 130, "Interrupted")],
+)
+def test_a_full_disk_or_ctrl_c_loses_no_finished_step(cli, monkeypatch, trouble, code, message):
+    sync = os.fsync
+
+    def failing(descriptor):
+        if len(stored()) >= 5:
+            raise trouble
+        sync(descriptor)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", failing)
+        assert message in cli(*RUN, code=code)
+    assert "5 reused" in cli(*RUN)
+    assert not list(Path("saigbench-run").rglob("*.partial"))
+
+
+def test_a_second_run_on_a_busy_folder_is_turned_away(cli):
+    with run_folder.opened(Path("saigbench-run")):
+        second = subprocess.run([sys.executable, "-m", "saigbench", *RUN], capture_output=True, text=True)
+    assert second.returncode == 2
+    assert "Another saigbench is working" in second.stderr
+
+
+def test_someone_elses_files_are_not_overwritten(cli):
+    Path("summary.csv").write_text("mine")
+    assert "summary.csv of something else" in cli(*RUN, "--out", ".", code=2)
+
+
+KILLER = """
+import os, random, signal, sys, time
+import saigbench.cli.running, saigbench.explainers.lime, torch._dynamo
+from saigbench.cli.app import app
+
+def run(out, seconds=None):
+    # Forked after the imports, so that every kill lands in the run itself.
+    os.environ["SAIGBENCH_CACHE"] = out + "-cache"
+    if not (child := os.fork()):
+        app([*sys.argv[1:], "--out", out], standalone_mode=False)
+        os._exit(0)
+    if seconds is not None:
+        time.sleep(seconds)
+        os.kill(child, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+started = time.monotonic()
+assert run("unbroken") == 0
+whole, chance, kills = time.monotonic() - started, random.Random(0), 0
+while kills < 20:
+    out = f"broken-{kills}"
+    for share in (0.15, 0.3, 0.3, 0.6):
+        code = run(out, chance.uniform(0, share * whole))
+        assert code in (0, -signal.SIGKILL)
+        kills += code != 0
+    assert run(out) == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
+def test_twenty_kills_at_random_moments_change_no_score(tmp_path):
+    subprocess.run([sys.executable, "-c", KILLER, *RUN], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
+    expected, broken = sb.load(tmp_path / "unbroken").scores, list(tmp_path.glob("broken-*/run.json"))
+    assert len(broken) >= 5
+    for manifest in broken:
+        assert_same_scores(sb.load(manifest.parent).scores, expected, 0)
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_every_released_format_opens_whole(cli, fixture):
+    shutil.copytree(fixture, "old")
+    result = sb.load("old")
+    pd.testing.assert_frame_equal(result.summary, pd.read_csv("old/summary.csv"))
+    assert {"deeplift", "elsewhere"} <= set(result.scores.explainer)
+    assert all(len(each) for each in (result.protocols, result.agreement, result.sensitivity, result.faithfulness))
+    cli("report", "old")
+    np.save("ones.npy", np.ones((4, 46)))
+    cli("score", "old", "ones.npy", "--name", "later")
+    assert {"elsewhere", "later"} <= set(sb.load("old").scores.explainer)
+
+
+def test_a_newer_format_is_refused_untouched(cli):
+    shutil.copytree(FIXTURES[-1], "new")
+    manifest = json.loads(Path("new/run.json").read_text())
+    Path("new/run.json").write_text(json.dumps(manifest | {"format": 99}))
+    before = contents("new")
+    for words in (["report", "new"], [*RUN, "--out", "new"], ["score", "new", "x.npy", "--name", "x"]):
+        assert "has format 99" in cli(*words, code=2)
+    assert contents("new") == before

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from matplotlib.path import Path
+
+import saigbench as sb
+from saigbench.core.task import training_keep
+from saigbench.tasks.birds import geometry, rules
+
+BIRDS = ("binary", "series", "colour", "bird-table")
+TASKS = [(name, {"rule": rule}) for name in BIRDS for rule in ("classes", "pair", "shortcut")]
+TASKS += [("table", {}), ("table", {"step": "zero", "features": 7, "levels": 4})]
+TASKS += [("binary", {"size": 101}), ("series", {"length": 1251})]
+
+
+@pytest.mark.parametrize(("name", "options"), TASKS)
+def test_masks_removals_and_scene_numbers_keep_their_invariants(name, options):
+    task = sb.task(name, **options)
+    sb.testing.check_task(task, 48)
+    first = task.sample(8, seed=1).inputs
+    for other in (task.sample(8, seed=2), task.sample(8, seed=1, split="train")):
+        assert not np.array_equal(first, other.inputs)
+
+
+@pytest.mark.parametrize("name", ["binary", "series", "colour"])
+def test_a_removal_shows_what_was_beneath(name):
+    batch = sb.task(name).sample(20)
+    order = np.arange(batch.masks.shape[1])
+    wings = np.broadcast_to(batch.masks[:, 4], batch.inputs.shape)
+    # Whether the body is there shows through the wings' mask, which a fill value would hide.
+    bare, bodiless = batch.render(order != 4), batch.render(~np.isin(order, (4, 5)))
+    assert (bare != bodiless)[wings].any()
+
+
+@pytest.mark.parametrize("name", ["binary", "series", "bird-table"])
+def test_every_part_shows_in_every_scene_and_nothing_is_left_without_them(name):
+    batch = sb.task(name).sample(300)
+    assert batch.masks.reshape(300, batch.masks.shape[1], -1).any(axis=2).all()
+    assert not batch.render(np.zeros(batch.masks.shape[1], bool)).any()
+
+
+def test_half_the_training_scenes_lose_an_even_spread_of_components():
+    lost = (~training_keep(0, 12_000, 6, 0, True)).sum(axis=1)
+    np.testing.assert_allclose(np.bincount(lost) / 12_000, [0.5] + [1 / 12] * 6, atol=0.015)
+
+
+@pytest.mark.parametrize("name", BIRDS)
+def test_training_targets_are_even_over_the_classes_that_fit(name):
+    task = sb.task(name)
+    examples, batch = task.examples(0, 60, 3), task.sample(60, 3, "train")
+    keep = training_keep(0, 60, len(task.components), 3, True)
+    np.testing.assert_array_equal(examples.inputs, batch.render(keep))
+    for target, kept, label in zip(examples.targets, keep[:, :5], batch.labels, strict=True):
+        fits = np.array([(row == task.class_parts[label])[kept].all() for row in task.class_parts])
+        np.testing.assert_allclose(target, fits / fits.sum(), rtol=1e-6)
+
+
+def test_the_marker_shows_the_class_as_often_as_the_posterior_says():
+    task = sb.task("bird-table", rule="shortcut", strength=0.6)
+    batch = task.sample(4000)
+    shown = batch.inputs[:, -50:].argmax(axis=1)
+    posterior = batch.posterior(np.tile(np.arange(10) == 9, (4000, 1)))
+    np.testing.assert_allclose(posterior[np.arange(4000), shown], 0.6 + 0.4 / 50)
+    assert (shown == batch.labels).mean() == pytest.approx(0.608, abs=0.025)
+
+
+def test_classes_are_distinct_and_a_pair_needs_both_its_parts():
+    assert len(np.unique(rules.class_parts("classes"), axis=0)) == 50
+    pairs = rules.class_parts("pair")
+    assert len(np.unique(pairs, axis=0)) == 40
+    for part in range(5):
+        sure = rules.fitting(pairs, np.arange(40), np.tile(np.arange(5) != part, (40, 1))).max(1)
+        np.testing.assert_array_equal(sure, np.where(pairs[:, part] > 0, 0.5, 1))
+
+
+def test_pixels_match_an_independent_point_in_polygon_test():
+    polygons = sb.task("colour")._flock(0, 3, 0, "test").polygons
+    covered = geometry.cover(polygons, 50)
+    x, y = np.meshgrid(np.arange(50) / 25 - 0.98, 0.98 - np.arange(50) / 25)
+    for scene, points in enumerate(polygons.points):
+        for index in range(len(polygons.owner)):
+            own = points[polygons.polygon == index]
+            inside = Path(np.c_[own.real, own.imag]).contains_points(np.c_[x.ravel(), y.ravel()])
+            np.testing.assert_array_equal(covered[scene].ravel() >> index & 1, inside)
+
+
+def test_rays_measure_a_square_as_trigonometry_does():
+    square = np.array([[1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j]])
+    found = geometry.reach(geometry.Polygons(square, np.zeros(4, int), np.zeros(1, int)), 1, 64)
+    angles = np.arange(64) * 2 * np.pi / 64 - np.radians(55)
+    expected = 1 / np.maximum(abs(np.cos(angles)), abs(np.sin(angles)))
+    np.testing.assert_allclose(found[0, 0], expected, rtol=1e-6)
+
+
+def test_the_table_follows_its_formula():
+    def total(rows):
+        return np.sin(np.pi / 2 * rows) @ (np.array([6, 3, 2]) / 11)
+
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 10)] * 3), axis=-1).reshape(-1, 3)
+    batch = sb.task("table").sample(500)
+    np.testing.assert_array_equal(batch.labels, total(batch.inputs) > np.median(total(grid)))
+    assert batch.inputs.min() > 0
+    np.testing.assert_allclose(batch.inputs - batch.render([False] * 3), 1 / 9, atol=1e-6)
+    assert not sb.task("table", step="zero").sample(9).render([False] * 3).any()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sb.task("binry"), "Did you mean 'binary'.*series, table"),
+        (lambda: sb.task("table", steps="zero"), "Did you mean 'step'.*features, levels"),
+        (lambda: sb.task("table", step="half"), "'level' or 'zero'"),
+        (lambda: sb.task("binary", size=4000), "512"),
+        (lambda: sb.task("binary", strength=0.5), "rule='shortcut'"),
+        (lambda: sb.task("table").sample(0), "1 or more"),
+        (lambda: sb.task("table").sample(3, split="dev"), "train, test"),
+        (lambda: sb.task("table").sample(3).render([True]), r"\(3,\) or \(3, 3\)"),
+        (lambda: sb.task("colour", size=512).sample(10**6), "needs about .* GB"),
+    ],
+)
+def test_bad_input_names_the_valid_choices(call, message):
+    with pytest.raises(sb.InputError, match=message):
+        call()
