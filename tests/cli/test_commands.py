@@ -13,7 +13,8 @@ from saigbench.tasks import TASKS
 
 SMALL = ["--task", "table", "--samples", 6, "--train-size", 2000]
 MINE = """
-import numpy as np, torch
+import numpy as np
+from torch import nn
 from sklearn.linear_model import LogisticRegression
 
 def scaled(model, inputs, targets, power=1):
@@ -29,7 +30,7 @@ def margin(inputs):
     return np.sin(np.pi / 2 * inputs) @ np.array([6, 3, 2]) - 7
 
 def architecture(task):
-    return torch.nn.Sequential(torch.nn.Linear(3, 16), torch.nn.ReLU(), torch.nn.Linear(16, len(task.classes)))
+    return nn.Sequential(nn.Linear(3, 16), nn.ReLU(), nn.Linear(16, len(task.classes)))
 
 estimator = LogisticRegression(C=100)
 """
@@ -55,9 +56,20 @@ def test_run_writes_the_folder_and_prints_the_models_figures(cli):
     assert "--train-size 2000" in Path("out/report.html").read_text()
 
 
-@pytest.mark.parametrize("model", [["mine.py:margin"], ["mine.py:estimator"], ["mine.py:architecture", "--train"]])
+@pytest.mark.parametrize(
+    "model", [["mine.py:margin"], ["mine.py:estimator"], ["mine.py:architecture", "--train"]]
+)
 def test_a_users_model_and_explainer_come_from_a_file(cli, mine, model):
-    cli("run", *SMALL, "--model", *model, "--explainer", "mine.py:scaled:power=0", "--explainer", "captum.attr:FeatureAblation")
+    cli(
+        "run",
+        *SMALL,
+        "--model",
+        *model,
+        "--explainer",
+        "mine.py:scaled:power=0",
+        "--explainer",
+        "captum.attr:FeatureAblation",
+    )
     result = sb.load("saigbench-run")
     assert finding(result, "accuracy").value > 0.9
     assert means(result, "sim")["scaled:power=0"] == pytest.approx(means(result, "sim")["uniform"])
@@ -70,8 +82,13 @@ def test_an_explainer_that_always_raises_gives_exit_code_1_and_the_others_finish
 
 
 def test_a_model_that_raises_midway_costs_only_its_own_task(cli):
-    Path("moody.py").write_text("def f(x):\n    assert x.ndim == 2 or len(x) < 3, 'tired'\n    return x.reshape(len(x), -1)[:, :2] * 3\n")
-    printed = cli("run", "--task", "series", *SMALL, "--model", "moody.py:f", "--explainer", "lime", code=1)
+    Path("moody.py").write_text(
+        "def f(x):\n    assert x.ndim == 2 or len(x) < 3, 'tired'\n"
+        "    return x.reshape(len(x), -1)[:, :2] * 3\n"
+    )
+    printed = cli(
+        "run", "--task", "series", *SMALL, "--model", "moody.py:f", "--explainer", "lime", code=1
+    )
     assert "raised AssertionError: tired" in printed
     assert set(sb.load("saigbench-run").scores.task) == {"table"}
 
@@ -88,7 +105,10 @@ def test_a_model_that_raises_midway_costs_only_its_own_task(cli):
         (["run", "--device", "tpu"], "auto, cuda, mps, cpu"),
         (["run", "--explainer", "nope.py:f"], "no file"),
         (["run", "--explainer", "mine.py:scale"], "Did you mean 'scaled'"),
-        (["run", *SMALL, "--explainer", "mine.py:narrow"], "shaped (6, 2), but the inputs are shaped (6, 3)"),
+        (
+            ["run", *SMALL, "--explainer", "mine.py:narrow"],
+            "shaped (6, 2), but the inputs are shaped (6, 3)",
+        ),
         (["run", "--task", "table", "--protocols"], "need a bird task"),
         (["run", "--samples", 100_000, "--seeds", 100], "needs about"),
         (["run", "--label", "y"], "--data"),
@@ -121,12 +141,19 @@ def test_a_config_file_says_what_flags_can_and_flags_override_it(cli):
     cli("run", "study/run.toml", "--samples", 5)
     result = sb.load("study/results")
     assert (result.summary.n.max(), set(result.summary.task)) == (5, {"table:step=zero"})
-    assert means(result, "sim")[["integrated-gradients", "from the mean", "scaled:power=2"]].nunique() == 3
+    assert (
+        means(result, "sim")[["integrated-gradients", "from the mean", "scaled:power=2"]].nunique()
+        == 3
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("sampels = 3", "Did you mean 'samples'"), ("tasks = [{name='table', level=3}]", "Did you mean 'levels'"), ("seeds = ", "TOML")],
+    [
+        ("sampels = 3", "Did you mean 'samples'"),
+        ("tasks = [{name='table', level=3}]", "Did you mean 'levels'"),
+        ("seeds = ", "TOML"),
+    ],
 )
 def test_a_slip_in_a_config_file_is_named(cli, text, message):
     Path("run.toml").write_text(text)
@@ -139,7 +166,10 @@ def test_every_flag_of_run_is_a_setting():
     from saigbench.cli.app import run
     from saigbench.run.settings import Settings
 
-    flags = {name + "s" * (name in ("task", "model", "explainer")) for name in inspect.signature(run).parameters}
+    flags = {
+        name + "s" * (name in ("task", "model", "explainer"))
+        for name in inspect.signature(run).parameters
+    }
     assert flags - {"config", "preset", "data", "label"} == set(Settings.model_fields)
 
 
@@ -148,7 +178,9 @@ def test_the_estimate_comes_before_the_work(cli):
     assert printed.index("about 1 min in all") < printed.index("started")
 
 
-@pytest.mark.parametrize("name", [name for name in TASKS.built_in if name not in ("funnybirds", "data")])
+@pytest.mark.parametrize(
+    "name", [name for name in TASKS.built_in if name not in ("funnybirds", "data")]
+)
 def test_show_draws_a_picture(cli, name):
     cli("show", name, "--samples", 1)
     with Image.open(f"{name}.png") as picture:
@@ -159,5 +191,7 @@ def test_list_and_help_import_nothing_heavy():
     code = "import sys; from saigbench.cli.app import app\n"
     code += "for word in ('list', '--help'): app([word], standalone_mode=False)\n"
     code += "assert not {'torch', 'numpy', 'pandas'} & set(sys.modules)"
-    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout
     assert all(name in printed for name in ("bird-table", "resnet50", "tshap-roi", "part_rank"))

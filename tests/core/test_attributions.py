@@ -23,7 +23,7 @@ def test_every_layout_of_one_map_has_the_same_channel_sum(given):
 
 
 def test_a_class_axis_gives_the_targets_slice():
-    per_class = [np.where((TARGETS == k)[:, None, None, None], MAPS, 99.0) for k in range(2)]
+    per_class = [np.where((k == TARGETS)[:, None, None, None], MAPS, 99.0) for k in range(2)]
     last = np.stack(per_class, axis=-1)
     for given in (per_class, last, shap.Explanation(last, base_values=np.zeros((5, 2)))):
         np.testing.assert_array_equal(read(given), MAPS)

@@ -43,7 +43,7 @@ def test_a_net_in_train_mode_scores_repeatably_and_comes_back_unchanged():
     assert [set(vars(each)) for each in model.modules()] == attributes
     assert all(each.grad is None for each in model.parameters())
     for layer in model.modules():
-        assert not (layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks)
+        assert not layer._forward_hooks | layer._forward_pre_hooks | layer._backward_hooks
 
 
 def test_a_margin_scores_the_same_in_every_form():

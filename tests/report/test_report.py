@@ -17,7 +17,9 @@ NAMES = ["<script>alert(1)</script>", "=1+1", "a_b & 50%", r"$\input{x}$ | ../up
 def hostile(tmp_path_factory):
     """A saved run whose explainers, columns, classes and task all have awkward names."""
     folder, rng = tmp_path_factory.mktemp("hostile"), np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(90, 4)), columns=NAMES).assign(y=rng.choice(NAMES[:2], 90))
+    frame = pd.DataFrame(rng.normal(size=(90, 4)), columns=NAMES).assign(
+        y=rng.choice(NAMES[:2], 90)
+    )
     task = sb.task("data", data=frame, label="y")
     task.name = NAMES[3]
     explainers = dict(zip(NAMES, ["lime", "rise", "occlusion", "gradient"], strict=True))
@@ -35,7 +37,11 @@ def test_names_stay_text_in_every_format(cli, hostile):
     assert set(NAMES) <= set(sb.load(hostile).scores.explainer)
     (tex,), (markdown,) = (hostile.glob(f"tables/*-leaderboard.{kind}") for kind in ("tex", "md"))
     assert tex.name == "1-input-x-up-lambda-leaderboard.tex"
-    for expected in (r"a\_b \& 50\%", r"\textless{}script\textgreater{}", r"\$\textbackslash{}input\{x\}\$"):
+    for expected in (
+        r"a\_b \& 50\%",
+        r"\textless{}script\textgreater{}",
+        r"\$\textbackslash{}input\{x\}\$",
+    ):
         assert expected in tex.read_text()
     assert "&lt;script&gt;" in markdown.read_text()
     assert {path.read_bytes()[:4] for path in hostile.glob("figures/*")} == {b"%PDF"}
@@ -58,12 +64,19 @@ def test_in_a_browser_tables_sort_and_nothing_is_fetched(hostile):
         for kind in ("console", "pageerror", "dialog"):
             page.on(kind, lambda event: events.append(event))
         page.goto(address)
-        table, kl = page.locator("table.leaderboard"), sb.load(hostile).summary.query("metric == 'kl'")
-        best_first = [name for name in kl.dropna(subset="mean").sort_values("mean").explainer if name in NAMES]
+        table, kl = (
+            page.locator("table.leaderboard"),
+            sb.load(hostile).summary.query("metric == 'kl'"),
+        )
+        best_first = [
+            name for name in kl.dropna(subset="mean").sort_values("mean").explainer if name in NAMES
+        ]
         for expected in (best_first, best_first[::-1]):
             table.get_by_text("kl ↓").click()
             assert table.locator(".methods td:first-child").all_inner_texts() == expected
-        assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 5
+        assert (
+            page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 5
+        )
         page.set_viewport_size({"width": 380, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 380
     assert events == []

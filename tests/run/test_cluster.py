@@ -12,7 +12,17 @@ from helpers import assert_same_scores
 
 import saigbench as sb
 
-RUN = ["run", "--task", "table", "--task", "series:length=64", "--samples", "8", "--train-size", "600"]
+RUN = [
+    "run",
+    "--task",
+    "table",
+    "--task",
+    "series:length=64",
+    "--samples",
+    "8",
+    "--train-size",
+    "600",
+]
 RUN += ["--explainer", "deeplift", "--explainer", "rise", "--explainer", "code/mine.py:noisy"]
 MINE = """
 import os, signal
@@ -46,9 +56,19 @@ def test_losing_a_worker_mid_run_changes_no_score(cli):
             # Each process has a folder and a cache of its own: nothing is shared but the network.
             home = Path(name).resolve()
             home.mkdir()
-            command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+            command = [
+                sys.executable,
+                "-m",
+                "dask",
+                *words,
+                "--host",
+                "127.0.0.1",
+                "--no-dashboard",
+            ]
             command += ["--dashboard-address", "127.0.0.1:0"]
-            process = subprocess.Popen(command, cwd=home, env=os.environ | {"SAIGBENCH_CACHE": str(home)} | variables)
+            process = subprocess.Popen(
+                command, cwd=home, env=os.environ | {"SAIGBENCH_CACHE": str(home)} | variables
+            )
             stack.callback(process.wait)
             stack.callback(process.kill)
             return process
@@ -62,7 +82,16 @@ def test_losing_a_worker_mid_run_changes_no_score(cli):
         address = json.loads(announced.read_text())["address"]
         worker = ["worker", address, "--nthreads", "1", "--no-nanny"]
         doomed = start("first", *worker, DOOMED="1")
-        command = [sys.executable, "-m", "saigbench", *RUN, "--scheduler", address, "--out", "there"]
+        command = [
+            sys.executable,
+            "-m",
+            "saigbench",
+            *RUN,
+            "--scheduler",
+            address,
+            "--out",
+            "there",
+        ]
         run = subprocess.Popen(command)
         stack.callback(run.kill)
         # The second worker joins once the first has died with a step in hand, so that it must.

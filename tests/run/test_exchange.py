@@ -32,7 +32,17 @@ def rows_of(result, explainer):
 
 
 def test_captum_in_another_process_scores_as_it_does_inside(cli):
-    run = ["run", "--task", "colour:size=32", "--samples", 5, "--train-size", 1000, "--explainer", "deeplift"]
+    run = [
+        "run",
+        "--task",
+        "colour:size=32",
+        "--samples",
+        5,
+        "--train-size",
+        1000,
+        "--explainer",
+        "deeplift",
+    ]
     cli(*run)
     cli("export", "saigbench-run", "--task", "colour", "--to", "sent")
     subprocess.run([sys.executable, "-W", "ignore", "-c", ELSEWHERE], check=True)
@@ -55,14 +65,18 @@ def test_a_refused_file_leaves_the_run_as_it_was(cli):
     cli("run", "--task", "table", "--samples", 4, "--train-size", 500, "--explainer", "lime")
     before = Path("saigbench-run/scores.parquet").read_bytes()
     np.save("a.npy", np.ones((4, 4)))
-    assert "(4, 4), but the inputs are shaped (4, 3)" in cli("score", "saigbench-run", "a.npy", "--name", "a", code=2)
+    assert "(4, 4), but the inputs are shaped (4, 3)" in cli(
+        "score", "saigbench-run", "a.npy", "--name", "a", code=2
+    )
     assert "named 'lime'" in cli("score", "saigbench-run", "a.npy", "--name", "lime", code=2)
     assert Path("saigbench-run/scores.parquet").read_bytes() == before
 
 
 def read(path, layout=LAYOUT, axes=None):
     values = attribution_files.read(path, layout, 1000, axes)
-    return arranged(values, (5, *layout.shape), np.array([0, 1, 0, 1, 1]), "it", classes=2, axes=axes)
+    return arranged(
+        values, (5, *layout.shape), np.array([0, 1, 0, 1, 1]), "it", classes=2, axes=axes
+    )
 
 
 SAVED = {
@@ -72,11 +86,17 @@ SAVED = {
     "shuffled.csv": lambda path: VALUES.iloc[[3, 1, 0, 4, 2]].to_csv(path, index_label="sample"),
     "headless.csv": lambda path: np.savetxt(path, VALUES, delimiter=","),
     "numbered.csv": lambda path: pd.DataFrame(VALUES.to_numpy()).to_csv(path),
-    "from-r.csv": lambda path: VALUES.set_axis(["V1", "V2", "V3"], axis=1).set_axis(range(1, 6)).to_csv(path),
-    "european.csv": lambda path: VALUES.rename(columns=str.upper).to_csv(path, sep=";", decimal=",", index=False),
+    "from-r.csv": lambda path: (
+        VALUES.set_axis(["V1", "V2", "V3"], axis=1).set_axis(range(1, 6)).to_csv(path)
+    ),
+    "european.csv": lambda path: VALUES.rename(columns=str.upper).to_csv(
+        path, sep=";", decimal=",", index=False
+    ),
     "reordered.parquet": lambda path: VALUES.iloc[::-1, ::-1].to_parquet(path),
     "named.npz": lambda path: np.savez(path, attributions=VALUES, other=[1]),
-    "per-class.npz": lambda path: np.savez(path, VALUES.mul([1, 0, 1, 0, 0], axis=0), VALUES.mul([0, 1, 0, 1, 1], axis=0)),
+    "per-class.npz": lambda path: np.savez(
+        path, VALUES.mul([1, 0, 1, 0, 0], axis=0), VALUES.mul([0, 1, 0, 1, 1], axis=0)
+    ),
 }
 
 
@@ -92,11 +112,23 @@ class Trap:
 
 
 REFUSED = {
-    "bias.csv": (lambda path: VALUES.assign(bias=1).to_csv(path, index=False), r"\(5, 4\).*\(5, 3\)"),
+    "bias.csv": (
+        lambda path: VALUES.assign(bias=1).to_csv(path, index=False),
+        r"\(5, 4\).*\(5, 3\)",
+    ),
     "short.csv": (lambda path: VALUES[:4].to_csv(path, index=False), r"\(4, 3\).*\(5, 3\)"),
-    "short-numbered.csv": (lambda path: pd.DataFrame(VALUES.to_numpy()[:4]).to_csv(path, index=False), r"\(4, 3\)"),
-    "renamed.csv": (lambda path: VALUES.rename(columns={"height": "heigth"}).to_csv(path), "Did you mean 'height'"),
-    "ragged.csv": (lambda path: path.write_text(VALUES.to_csv(index=False).rstrip() + ",7"), "line 6"),
+    "short-numbered.csv": (
+        lambda path: pd.DataFrame(VALUES.to_numpy()[:4]).to_csv(path, index=False),
+        r"\(4, 3\)",
+    ),
+    "renamed.csv": (
+        lambda path: VALUES.rename(columns={"height": "heigth"}).to_csv(path),
+        "Did you mean 'height'",
+    ),
+    "ragged.csv": (
+        lambda path: path.write_text(VALUES.to_csv(index=False).rstrip() + ",7"),
+        "line 6",
+    ),
     "object.npy": (lambda path: np.save(path, np.array([Trap()])), "never loaded"),
     "object.npz": (lambda path: np.savez(path, np.array([Trap()])), "never loaded"),
     "pickle.npy": (lambda path: path.write_bytes(pickle.dumps(Trap())), "never loaded"),

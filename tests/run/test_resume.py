@@ -1,12 +1,9 @@
 import errno
 import json
 import os
-import random
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +23,11 @@ def stored(folder="saigbench-run"):
 
 
 def newly(before, kind):
-    return [name for name, when in stored().items() if name.startswith(kind) and before.get(name) != when]
+    return [
+        name
+        for name, when in stored().items()
+        if name.startswith(kind) and before.get(name) != when
+    ]
 
 
 def contents(folder):
@@ -35,14 +36,20 @@ def contents(folder):
 
 def test_only_what_changed_is_computed(cli):
     def write(body):
-        Path("mine.py").write_text(f"import helper_a\ndef mine(model, inputs, targets):\n    return {body}\n")
+        Path("mine.py").write_text(
+            f"import helper_a\ndef mine(model, inputs, targets):\n    return {body}\n"
+        )
 
     cli(*RUN)
     before = stored()
     assert "0 steps computed" in cli(*RUN, "--batch-size", 9)
     assert stored() == before
     Path("helper_a.py").write_text("POWER = 1")
-    for change in (lambda: write("inputs"), lambda: write("inputs**2"), lambda: Path("helper_a.py").write_text("POWER = 2")):
+    for change in (
+        lambda: write("inputs"),
+        lambda: write("inputs**2"),
+        lambda: Path("helper_a.py").write_text("POWER = 2"),
+    ):
         change()
         cli(*RUN, "--explainer", "mine.py:mine")
         assert (len(newly(before, "attributions")), newly(before, "truth")) == (2, [])
@@ -82,7 +89,10 @@ def test_files_of_two_runs_are_never_mixed(cli):
 
 @pytest.mark.parametrize(
     ("trouble", "code", "message"),
-    [(OSError(errno.ENOSPC, "No space left on device"), 2, "No space left"), (KeyboardInterrupt(), 130, "Interrupted")],
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), 2, "No space left"),
+        (KeyboardInterrupt(), 130, "Interrupted"),
+    ],
 )
 def test_a_full_disk_or_ctrl_c_loses_no_finished_step(cli, monkeypatch, trouble, code, message):
     sync = os.fsync
@@ -101,7 +111,9 @@ def test_a_full_disk_or_ctrl_c_loses_no_finished_step(cli, monkeypatch, trouble,
 
 def test_a_second_run_on_a_busy_folder_is_turned_away(cli):
     with run_folder.opened(Path("saigbench-run")):
-        second = subprocess.run([sys.executable, "-m", "saigbench", *RUN], capture_output=True, text=True)
+        second = subprocess.run(
+            [sys.executable, "-m", "saigbench", *RUN], capture_output=True, text=True
+        )
     assert second.returncode == 2
     assert "Another saigbench is working" in second.stderr
 
@@ -142,8 +154,13 @@ while kills < 20:
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
 def test_twenty_kills_at_random_moments_change_no_score(tmp_path):
-    subprocess.run([sys.executable, "-c", KILLER, *RUN], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
-    expected, broken = sb.load(tmp_path / "unbroken").scores, list(tmp_path.glob("broken-*/run.json"))
+    subprocess.run(
+        [sys.executable, "-c", KILLER, *RUN], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL
+    )
+    expected, broken = (
+        sb.load(tmp_path / "unbroken").scores,
+        list(tmp_path.glob("broken-*/run.json")),
+    )
     assert len(broken) >= 5
     for manifest in broken:
         assert_same_scores(sb.load(manifest.parent).scores, expected, 0)
@@ -155,7 +172,10 @@ def test_every_released_format_opens_whole(cli, fixture):
     result = sb.load("old")
     pd.testing.assert_frame_equal(result.summary, pd.read_csv("old/summary.csv"))
     assert {"deeplift", "elsewhere"} <= set(result.scores.explainer)
-    assert all(len(each) for each in (result.protocols, result.agreement, result.sensitivity, result.faithfulness))
+    assert all(
+        len(each)
+        for each in (result.protocols, result.agreement, result.sensitivity, result.faithfulness)
+    )
     cli("report", "old")
     np.save("ones.npy", np.ones((4, 46)))
     cli("score", "old", "ones.npy", "--name", "later")
@@ -167,6 +187,10 @@ def test_a_newer_format_is_refused_untouched(cli):
     manifest = json.loads(Path("new/run.json").read_text())
     Path("new/run.json").write_text(json.dumps(manifest | {"format": 99}))
     before = contents("new")
-    for words in (["report", "new"], [*RUN, "--out", "new"], ["score", "new", "x.npy", "--name", "x"]):
+    for words in (
+        ["report", "new"],
+        [*RUN, "--out", "new"],
+        ["score", "new", "x.npy", "--name", "x"],
+    ):
         assert "has format 99" in cli(*words, code=2)
     assert contents("new") == before

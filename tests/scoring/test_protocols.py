@@ -14,7 +14,7 @@ from saigbench.scoring.protocols.checks import Importances
 # Class 1 shares beak and eye with class 0, class 2 shares eye and feet, class 3 feet and tail.
 TABLE = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 1, 1], [1, 0, 0, 1, 1], [1, 1, 0, 0, 1]])
 KEPT = np.arange(32)[:, None] >> np.arange(5) & 1
-SCORES = (KEPT * np.arange(1.0, 6)) @ (TABLE == TABLE[0]).T
+SCORES = (KEPT * np.arange(1.0, 6)) @ (TABLE[0] == TABLE).T
 """Each class's output is the weight of the kept parts that it shares with a bird of class 0."""
 
 

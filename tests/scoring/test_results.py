@@ -78,13 +78,13 @@ def test_skill_is_empty_where_the_floor_is_already_the_best():
 )
 def test_sensitivity_holds_what_a_run_under_that_convention_gives(result, option):
     other = sb.evaluate(TASK, MODEL, NAMES, samples=130, **option)
-    (variant,) = (f"{key}={value}" for key, value in option.items())
+    variant = "{}={}".format(*next(iter(option.items())))
     stored = result._findings.record.tables["variants"].query(
-        "variant == @variant and metric == 'sim'"
+        f"variant == '{variant}' and metric == 'sim'"
     )
     direct = other.scores.query("metric == 'sim'").dropna()
     assert_same_scores(stored.assign(status=""), direct.assign(status=""))
-    row = result.sensitivity.query("variant == @variant and metric == 'sim'").iloc[0]
+    row = result.sensitivity.query(f"variant == '{variant}' and metric == 'sim'").iloc[0]
     assert row.leader == means(other, "sim")[NAMES].idxmax()
     np.testing.assert_allclose(
         other.scores.query("explainer == 'oracle' and metric == 'sim'").value.dropna(), 1

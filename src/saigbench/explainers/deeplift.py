@@ -18,7 +18,7 @@ class _Weighted(nn.Module):
         self.network, self.weights = network, weights
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return (self.network(inputs) * self.weights).sum(dim=1)
+        return torch.sum(self.network(inputs) * self.weights, dim=1)
 
 
 def _softmax_multipliers(logits: Floats, start: Floats, target: int) -> Floats:

@@ -38,6 +38,9 @@ def lime(
     else:
         keep = case.rng().random((rows, game.players)) < 0.5
         keep[0] = True
+        if rows >= 8 * game.players:
+            # With rows to spare, pairing each sample with its complement lowers the error.
+            keep[1::2] = ~keep[:-1:2]
     weights = closeness(keep.mean(axis=1), case.layout.modality == "table")
     outputs = game(keep)
     # Centring stands in for an intercept that the ridge leaves alone.

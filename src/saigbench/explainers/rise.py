@@ -50,7 +50,7 @@ def _stretches(length: int, cells: int) -> Floats:
     cell = -(-length // cells)
     position = (np.arange(cell)[:, None] + np.arange(length) + 0.5) / cell - 0.5
     distance = np.abs(position.clip(0, cells)[:, :, None] - np.arange(cells + 1))
-    return np.maximum(1 - distance, 0).astype(np.float32)
+    return np.asarray(np.maximum(1 - distance, 0), np.float32)
 
 
 class _SmoothMasks:
@@ -88,7 +88,7 @@ class _SmoothMasks:
         )
 
     def summed(self, weights: Floats) -> Floats:
-        """Weighted sums of the masks, by stretching the sums of the grids. (W, rows) -> (W, ...)."""
+        """Weighted sums of the masks, by stretching sums of the grids. (W, rows) -> (W, ...)."""
         grids, factors = self._grids.cpu().double(), torch.from_numpy(weights)
         parts = (
             self._stretched(torch.tensordot(factors[:, start:stop], grids[start:stop], 1), shift)

@@ -1,4 +1,4 @@
-"""Running an explainer so that one input's result depends on nothing but that input and the seed."""
+"""Running an explainer so that an input's result depends only on that input and the seed."""
 
 import contextlib
 import io
@@ -37,7 +37,7 @@ def _seed_generators(seed: int) -> None:
     np.random.seed(seed)  # noqa: NPY002
     random.seed(seed)
     torch.default_generator.manual_seed(seed)
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
+    if torch.cuda.is_initialized():
         torch.cuda.manual_seed_all(seed)
 
 

@@ -26,7 +26,7 @@ def _stretch_values(case: Case, baseline: Baselines, stretches: Ints) -> Floats:
 
     def masks(span: slice) -> torch.Tensor:
         inside = (times >= start[span]) & (times < stop[span]) & (lanes == channel[span])
-        return (inside ^ inverted[span]).float()
+        return torch.logical_xor(inside, inverted[span]).float()
 
     total = np.zeros(len(stretches))
     bases = case.setting.background if baseline == "background" else [case.baseline(baseline)]

@@ -1,7 +1,10 @@
 """The exact Wasserstein-1 distance between two maps, over the input's diameter."""
 
 import math
+import os
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -33,14 +36,13 @@ def _cost(surplus: Floats, points: Floats) -> float:
     moved = min(surplus[gives].sum(), -surplus[takes].sum())
     if moved < 1e-12:
         return 0.0
-    with warnings.catch_warnings(action="ignore"):
-        cost, log = ot.emd2(
-            surplus[gives] / surplus[gives].sum(),
-            surplus[takes] / surplus[takes].sum(),
-            cdist(points[gives], points[takes]),
-            numItermax=_ITERATIONS,
-            log=True,
-        )
+    cost, log = ot.emd2(
+        surplus[gives] / surplus[gives].sum(),
+        surplus[takes] / surplus[takes].sum(),
+        cdist(points[gives], points[takes]),
+        numItermax=_ITERATIONS,
+        log=True,
+    )
     if log["warning"]:
         raise ArithmeticError(f"The transport problem was not solved: {log['warning']}")
     return float(cost * moved)
@@ -55,7 +57,10 @@ def wasserstein(e: Floats, g: Floats, side: int = SIDE) -> Floats:
     if surplus.ndim == 2:
         return np.asarray(np.abs(surplus.cumsum(axis=1)[:, :-1]).sum(axis=1) / diameter)
     cells, points = pooled(surplus, side)
-    return np.array([_cost(each, points) for each in cells]) / diameter
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(asked) if asked.isdigit() else os.cpu_count()
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(min(cores or 1, 8)) as pool:
+        return np.array(list(pool.map(partial(_cost, points=points), cells)), float) / diameter
 
 
 EMD = Metric(wasserstein, best=0, worst=1, modalities=("image", "series"), spatial=True)

@@ -12,6 +12,7 @@ from torch import nn
 
 from saigbench.core.arrays import Floats, spans
 from saigbench.core.errors import InputError, describe
+from saigbench.core.memory import reuse_freed_blocks
 from saigbench.core.model import Output
 from saigbench.core.seeds import digest
 from saigbench.core.task import Layout
@@ -184,6 +185,7 @@ class Wrapped:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        reuse_freed_blocks()
         with ExitStack() as undo:
             if self.network is not None:
                 for layer in self.network.modules():

@@ -1,6 +1,7 @@
 """Training a torch module on a task's scenes and removals."""
 
 import copy
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -12,11 +13,13 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from saigbench.core.arrays import spans
 from saigbench.core.errors import InputError, describe
+from saigbench.core.memory import reuse_freed_blocks
 from saigbench.core.seeds import small_seed
 from saigbench.models.cache import Weights, cached
 from saigbench.models.job import Job
 
 _POOL_VALUES = 2**22
+_GLOBAL_GENERATOR = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -37,18 +40,25 @@ class Recipe:
 
 
 @contextmanager
-def _isolated(job: Job, threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+def _seeded(job: Job) -> Iterator[None]:
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
         torch.manual_seed(small_seed("training", job.seed))
-        torch.set_num_threads(threads or before)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)
+        yield
 
 
-def _batches(job: Job, recipe: Recipe) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+@contextmanager
+def _on_threads(threads: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _batches(
+    job: Job, recipe: Recipe, order: torch.Generator
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     """Whole batches, from pools of scenes that are small enough to keep memory flat."""
     pool = recipe.batch * max(1, min(128, _POOL_VALUES // job.task.layout.size // recipe.batch))
     for span in spans(recipe.scenes // recipe.batch * recipe.batch, pool):
@@ -56,17 +66,19 @@ def _batches(job: Job, recipe: Recipe) -> Iterator[tuple[torch.Tensor, torch.Ten
         inputs = torch.from_numpy(examples.inputs).to(job.device)
         targets = torch.from_numpy(examples.targets).to(job.device)
         for _ in range(recipe.passes):
-            for rows in torch.randperm(len(inputs)).split(recipe.batch):
+            for rows in torch.randperm(len(inputs), generator=order).split(recipe.batch):
                 yield inputs[rows], targets[rows]
 
 
-def _fit(module: nn.Module, job: Job, recipe: Recipe) -> nn.Module:
+@torch.enable_grad()
+def _fit(module: nn.Module, job: Job, recipe: Recipe, order: torch.Generator) -> nn.Module:
+    reuse_freed_blocks()
     steps = recipe.scenes // recipe.batch * recipe.passes
     module.to(job.device).train()
     optimiser = torch.optim.AdamW(
         module.parameters(), weight_decay=recipe.decay, fused=job.device != "mps"
     )
-    for step, (inputs, targets) in enumerate(_batches(job, recipe)):
+    for step, (inputs, targets) in enumerate(_batches(job, recipe, order)):
         # The rate climbs for the first tenth of the steps, then falls evenly to nothing.
         done = (step + 0.5) / steps
         optimiser.param_groups[0]["lr"] = recipe.rate * min(done / 0.1, (1 - done) / 0.9)
@@ -118,11 +130,14 @@ def reference_net(
 
     def train() -> Weights:
         start(untrained)
-        trained = fold_batch_norms(_fit(_channels_last(untrained), job, recipe))
+        trained = fold_batch_norms(_fit(_channels_last(untrained), job, recipe, order))
         return {key: value.numpy() for key, value in trained.state_dict().items()}
 
-    with _isolated(job, recipe.threads):
-        untrained = build()
+    with _on_threads(recipe.threads):
+        with _seeded(job):
+            untrained = build()
+            # From here on our nets need no global generator, so several can train side by side.
+            order = torch.default_generator.clone_state()
         module = fold_batch_norms(copy.deepcopy(untrained))
         weights = cached(name, job, [repr(untrained), asdict(recipe)], train)
     module.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
@@ -131,10 +146,10 @@ def reference_net(
 
 def users_net(untrained: nn.Module, job: Job, recipe: Recipe) -> nn.Module:
     """Train a copy of a user's architecture, starting from the weights that it has."""
-    with _isolated(job, recipe.threads):
+    with _on_threads(recipe.threads), _seeded(job):
         module = copy.deepcopy(untrained)
         try:
-            return _fit(module, job, recipe)
+            return _fit(module, job, recipe, torch.default_generator)
         except (RuntimeError, ValueError, AttributeError) as error:
             raise InputError(
                 f"The module could not be trained ({describe(error)}). It must turn inputs shaped "

@@ -33,7 +33,7 @@ class Rocket:
         return margins
 
     def predict(self, inputs: Floats) -> Ints:
-        return self.classes_[self.decision_function(inputs).argmax(axis=1)]
+        return np.asarray(self.classes_[self.decision_function(inputs).argmax(axis=1)])
 
     @property
     def shape(self) -> tuple[int, int]:

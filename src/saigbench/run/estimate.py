@@ -63,5 +63,6 @@ def estimate(study: Study) -> Iterator[str]:
     for unit in study.units[::seeds]:
         train, explaining = (seeds * each for each in _rehearse(study, unit))
         total += train + explaining
-        yield f"  {unit.task.name} · {unit.subject.name}: training {_span(train)}, explaining {_span(explaining)}"
+        name = f"{unit.task.name} · {unit.subject.name}"
+        yield f"  {name}: training {_span(train)}, explaining {_span(explaining)}"
     yield f"  about {_span(total)} in all. --samples, --train-size and --image-size shrink it."

@@ -13,7 +13,7 @@ from saigbench.core.seeds import digest
 from saigbench.explainers import EXPLAINERS
 from saigbench.explainers.explainer import Explainer
 from saigbench.metrics import METRICS
-from saigbench.run import steps
+from saigbench.run import ahead, steps
 from saigbench.run.collect import Collector, Plan
 from saigbench.run.imported import imported_into
 from saigbench.run.store import Store
@@ -54,6 +54,8 @@ class Runner:
         return found
 
     def run(self) -> Record:
+        if self.workers.local and self.study.device == "cpu":
+            ahead.fill_cache(self.study.units, self.progress)
         plans = self.workers.each(self._unit, self.study.units)
         manifest = Manifest(
             command=self.study.command,
@@ -155,7 +157,8 @@ class _UnitRun:
         record.explainers += imported_into(runner.store, record)
         # Users' explainers go first: they are the ones that can still turn out to be bad input.
         order = sorted(record.explainers, key=lambda each: each.built_in)
-        work = [(who, index) for who in [*order, *CONTROLS] for index in range(len(chunks))]
+        everyone: list[ExplainerRecord | str] = [*order, *CONTROLS]
+        work = [(who, index) for who in everyone for index in range(len(chunks))]
         self.left, self.total = list(work), len(work)
         runner.workers.each(self._work, work)
         runner.progress(self.unit, "done", 1)

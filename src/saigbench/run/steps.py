@@ -150,7 +150,8 @@ def protocol_scores(
 ) -> Arrays:
     """The explanations for the predicted class are reused. Each other target is explained once."""
     batch = unit.task.draw(int(chunk.samples[0]), len(chunk.samples), unit.seed, "test")
-    assert batch.scenery is not None and unit.task.class_parts is not None
+    assert batch.scenery is not None
+    assert unit.task.class_parts is not None
     maps = dict(zip(enumerate(chunk.targets.tolist()), explained.attributions, strict=True))
     needed = checks.targets_needed(answered)
     if missing := [pair for pair in needed if pair not in maps]:

@@ -153,12 +153,8 @@ def subject_of(
     if is_file(model):
         name, model = name or Path(model).stem, opened(model)
         source = digest(model.content.hex())
-    if (
-        isinstance(model, str)
-        or train
-        and isinstance(model, nn.Module)
-        or training.is_unfitted(model)
-    ):
+    to_train = train if isinstance(model, nn.Module) else training.is_unfitted(model)
+    if isinstance(model, str) or to_train:
         full = training.check(model, task, options | ({"scenes": train_size} if train_size else {}))
         default = model if isinstance(model, str) else type(model).__name__
         return Subject(name or default, untrained=model, options=full, source=source)
@@ -211,7 +207,8 @@ def study_of(settings: Settings, command: str = "") -> Study:
     units = []
     for choice in settings.tasks:
         task = task_of(choice, settings.image_size)
-        for model in settings.models or [choice.model]:
+        models: list[Choice | None] = [*settings.models] or [choice.model]
+        for model in models:
             for seed in range(settings.seed, settings.seed + settings.seeds):
                 several = model is not None and names.count(model.name) > 1
                 units.append(Unit(task, _subject_from(model, task, seed, settings, several), seed))

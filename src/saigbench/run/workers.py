@@ -14,7 +14,8 @@ from saigbench.core.catalogue import require
 from saigbench.core.errors import InputError, describe
 from saigbench.run.versions import code_key
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 _ONE_AT_A_TIME = threading.Lock()
 
 

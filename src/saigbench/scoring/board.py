@@ -58,14 +58,14 @@ class Contest:
         bounds = sorted([self.metric.best, self.metric.worst])
         found = estimate(self.scores[name], self.shared_inputs)
         # Rounding can leave a mean a hair outside the metric's range.
-        bounds = [min(bounds[0], found.mean), max(bounds[1], found.mean)]
-        low, high = np.clip(found.interval, *bounds)
+        least, most = min(bounds[0], found.mean), max(bounds[1], found.mean)
+        low, high = np.clip(found.interval, least, most)
         return float(low), float(high)
 
     @cached_property
     def comparisons(self) -> list[dict[str, Any]]:
         """Each method against each one ranked below it, with Holm's correction over all pairs."""
-        rows = []
+        rows: list[dict[str, Any]] = []
         for first, second in combinations(self.ranked, 2):
             gap = difference(self.scores[first], self.scores[second], self.shared_inputs)
             low, high = gap.interval
@@ -126,8 +126,8 @@ class Board:
         samples, values = frame["sample"].to_numpy(), frame["value"].to_numpy()
         shape = len(self.units), max(unit.samples for unit in self.units)
         grids: dict[str, dict[str, Floats]] = {}
-        for key, rows in frame.groupby(["metric", "explainer"], sort=False).indices.items():
-            metric, explainer = key  # type: ignore[misc]
+        groups = frame.groupby(["metric", "explainer"], sort=False).indices
+        for (metric, explainer), rows in groups.items():
             grid = grids.setdefault(metric, {})[explainer] = np.full(shape, np.nan)
             grid[seeds[rows], samples[rows]] = values[rows]
         order, shared = [*self.explainers, *CONTROLS], self.units[0].shared_inputs

@@ -86,7 +86,7 @@ def verdict(board: Board, others: dict[str, dict[str, Contest]]) -> str:
     beaten = [loser for winner, loser in main.wins if winner == leader]
     subject = f"; {leader}" if tied else " and"
     if len(main.ranked) == 1:
-        first = f"{leader}, the only method scored, has {metric} {main.means[leader]:.2f} (floor {main.floor:.2f})"
+        first = f"{leader} is the only method scored on {metric} {scores}"
     elif len(beaten) == len(main.ranked) - 1:
         first += f"{subject} significantly beats every other method"
     else:

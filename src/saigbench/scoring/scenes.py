@@ -35,7 +35,7 @@ class Conventions:
         }
 
     def changes(self, other: "Conventions", metric: Metric) -> bool:
-        """Whether a metric is scored again under this variant. Transport costs too much for that."""
+        """Whether a metric is scored again under this variant. Transport costs too much."""
         by_sign = self.sign != other.sign and not metric.signed
         by_spread = self.spread != other.spread and metric.form == "map"
         return not metric.spatial and (self.kind != other.kind or by_sign or by_spread)

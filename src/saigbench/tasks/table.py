@@ -50,7 +50,7 @@ class Table(Task):
         removed = np.maximum(levels - 1, 0) if self._step == "level" else 0
 
         def render(keep: Bools, draw: int) -> Floats:
-            return self._values[np.where(keep, levels, removed)].astype(np.float32)
+            return np.asarray(self._values[np.where(keep, levels, removed)], np.float32)
 
         return Batch(
             self._values[levels].astype(np.float32),

@@ -30,4 +30,4 @@ class Game:
     def __call__(self, keep: Bools, draw: int = 0) -> Floats:
         """The target's output. (K,) or (N, K) -> (N,)."""
         scores = self._finite(self._batch.render(keep, draw))
-        return scores[np.arange(len(scores)), self.targets]
+        return np.asarray(scores[np.arange(len(scores)), self.targets])

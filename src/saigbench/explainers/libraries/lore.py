@@ -22,7 +22,7 @@ with warnings.catch_warnings():  # The import would switch every warning off for
 
 def lore(case: Case, *, neighbours: Rows = 1000, generations: Count = 30) -> Floats:
     def predict(rows: Floats) -> Ints:
-        return case.model(np.asarray(rows, np.float32)).argmax(axis=1)
+        return np.asarray(case.model(np.asarray(rows, np.float32)).argmax(axis=1))
 
     seen = np.vstack([case.setting.background, case.input]).astype(np.float64)
     frame = pd.DataFrame(seen).add_prefix("x").assign(label=predict(seen))

@@ -34,7 +34,7 @@ class Responses:
     @property
     def whole(self) -> Floats:
         """(N,): the true class's output."""
-        return self.scores[np.arange(len(self.labels)), WHOLE, self.labels]
+        return np.asarray(self.scores[np.arange(len(self.labels)), WHOLE, self.labels])
 
     @property
     def drops(self) -> Floats:
@@ -74,7 +74,8 @@ def rivals(table: Ints, label: int, scores: Floats) -> tuple[int, int]:
 
 
 def respond(model: Predictor, task: Task, batch: Batch) -> Responses:
-    assert task.class_parts is not None and batch.scenery is not None
+    assert task.class_parts is not None
+    assert batch.scenery is not None
     keep = np.ones((WHOLE + 1, len(task.components)), bool)
     keep[:, :PARTS] = np.arange(WHOLE + 1)[:, None] & BITS
     with model.in_use():

@@ -34,12 +34,14 @@ class Part:
 
 
 def _outline(*hundredths: float) -> Floats:
-    return np.reshape(hundredths, (-1, 2)) / 100
+    return np.asarray(np.reshape(hundredths, (-1, 2)) / 100)
 
 
 def _ellipse(x: float, y: float, across: float, up: float, vertices: int = 12) -> Floats:
     angles = np.linspace(0, 2 * np.pi, vertices, endpoint=False)
-    return np.stack([x + across * np.cos(angles), y + up * np.sin(angles)], axis=1) / 100
+    return np.asarray(
+        np.stack([x + across * np.cos(angles), y + up * np.sin(angles)], axis=1) / 100
+    )
 
 
 def _turned(outline: Floats, degrees: float, shift: ArrayLike = (0, 0)) -> Floats:

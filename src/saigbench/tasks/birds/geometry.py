@@ -59,7 +59,7 @@ def reach(polygons: Polygons, components: int, rays: int) -> Floats:
 
     Ray 0 points down and forwards, between the parts, and the rays go anticlockwise.
     """
-    count, vertices = polygons.points.shape
+    count = len(polygons.points)
     turned = polygons.points * np.exp(1j * np.radians(55))
     position = np.angle(turned) * rays / (2 * np.pi)
     a, b = position.ravel(), position[:, polygons.following].ravel()

@@ -77,7 +77,7 @@ def read_sheet(
         if len(cells) != len(header):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} fields, where line {first} has {len(header)}. "
-                f"Mend or delete that row, and put quotes around any value that holds {separator!r}."
+                f"Mend or delete that row, and quote any value that holds {separator!r}."
             )
         if any("\n" in cell and cell.count(separator) >= len(header) - 1 > 1 for cell in cells):
             raise InputError(f"{path}, line {line}: a quote runs on over later rows. Close it.")

@@ -91,7 +91,8 @@ def _merged_one_hot(blocks: list[Block]) -> list[Block]:
         run = blocks[start:stop] if ones.all() else blocks[start : start + 1]
         if len(run) > 1:
             names = [block.name for block in run]
-            name = os.path.commonprefix(names).rstrip("_=.: -") or "/".join(names)
+            stem = os.path.commonprefix(names)  # noqa: RUF071 (these are no paths)
+            name = stem.rstrip("_=.: -") or "/".join(names)
             merged.append(Block(name, names, names, np.hstack([block.values for block in run])))
         else:
             merged += run

@@ -19,7 +19,8 @@ def check_file(path: Path) -> None:
         raise InputError(f"{path} is empty.")
     if size > MOST_BYTES:
         raise InputError(
-            f"{path} has {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. Use a sample of its rows."
+            f"{path} has {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB. "
+            "Use a sample of its rows."
         )
 
 

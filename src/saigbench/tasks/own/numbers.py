@@ -39,7 +39,8 @@ def _value(cell: str, decimal: Decimal) -> float | None:
 
 
 def _where(column: pd.Series, cell: str) -> str:
-    return f"'{cell}' ({column.index.name or 'row'} {column.eq(cell).idxmax()}, column '{column.name}')"
+    place = f"{column.index.name or 'row'} {column.eq(cell).idxmax()}"
+    return f"'{cell}' ({place}, column '{column.name}')"
 
 
 def _distinct(column: pd.Series) -> list[str]:

@@ -140,7 +140,7 @@ class OwnData(Task):
 
     @property
     def _masks(self) -> Bools:
-        return np.equal.outer(np.arange(len(self.components)), self._owner)
+        return np.asarray(np.equal.outer(np.arange(len(self.components)), self._owner))
 
     def available(self, split: Split) -> int:
         return len(self._rows[split])
@@ -150,7 +150,9 @@ class OwnData(Task):
 
     def _donors(self, start: int, count: int, each: int, *names: object) -> Ints:
         train = self._rows["train"]
-        return train[(uniform_rows(start, count, each, "donors", *names) * len(train)).astype(int)]
+        return np.asarray(
+            train[(uniform_rows(start, count, each, "donors", *names) * len(train)).astype(int)]
+        )
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
         rows = self._rows[split][start : start + count]

@@ -1,0 +1,30 @@
+"""Print the table of docs/speed.md. Name groups to run only those: python -m benchmarks emd."""
+
+import os
+import platform
+import sys
+
+import torch
+
+from benchmarks import pipeline, processes, sampling
+
+GROUPS = {
+    "engine": sampling.against_bare_passes,
+    "captum": sampling.against_captum,
+    "shap": sampling.against_shap,
+    "data": pipeline.training_data,
+    "truth": pipeline.truth,
+    "metrics": pipeline.metrics,
+    "emd": pipeline.emd,
+    "start": processes.start_up,
+    "growth": processes.growth,
+}
+
+if unknown := set(sys.argv[1:]) - GROUPS.keys():
+    sys.exit(f"Unknown group {min(unknown)}. Valid: {', '.join(GROUPS)}.")
+print(f"{platform.machine()}, {os.cpu_count()} cores, torch {torch.__version__}", end="")
+print(f" on {torch.get_num_threads()} threads\n")
+print("| work | against | ratio | target | met | detail |\n|---|---|---:|---:|---|---|")
+for group in sys.argv[1:] or GROUPS:
+    for row in GROUPS[group]():
+        print(row, flush=True)
