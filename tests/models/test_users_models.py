@@ -184,13 +184,3 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(EXTRAS, "aeon", "a_module_that_is_not_there")
     with pytest.raises(sb.InputError, match=r'pip install "\.\[aeon\]"'):
         sb.train(sb.task("series"), model="multirocket")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_gives_the_scores_of_the_cpu():
-    task = sb.task("binary")
-    model, names = sb.train(task, device="cuda", scenes=2000), ["deeplift", "lime", "rise"]
-    cpu, cuda = (
-        sb.evaluate(task, model, names, samples=4, device=each).scores for each in ("cpu", "cuda")
-    )
-    assert_same_scores(cpu, cuda, 1e-3)

@@ -53,6 +53,17 @@ def test_the_report_is_built_from_stored_results_alone(cli, hostile):
     assert Path("copy/report.html").read_text() == (hostile / "report.html").read_text()
 
 
+def test_a_new_run_replaces_the_tables_of_the_last_and_keeps_the_users(cli):
+    small = ["--samples", 3, "--train-size", 200, "--explainer", "gradient", "--out", "out"]
+    cli("run", "--task", "table:step=zero", *small)
+    cli("report", "out")
+    Path("out/tables/1-notes.md").write_text("mine")
+    cli("run", "--task", "table", *small)
+    assert not list(Path("out").glob("*/*step-zero*"))
+    assert Path("out/tables/1-table-mlp-leaderboard.tex").exists()
+    assert Path("out/tables/1-notes.md").exists()
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_in_a_browser_tables_sort_and_nothing_is_fetched(hostile):
     from playwright.sync_api import sync_playwright

@@ -8,7 +8,7 @@ from saigbench.core import files
 from saigbench.core.errors import unknown
 from saigbench.report import drawing, exports, terminal
 from saigbench.report.page import page
-from saigbench.report.publish import publish
+from saigbench.report.publish import publish, was_published
 from saigbench.report.samples import picture
 from saigbench.run import folder as run_folder
 from saigbench.run.settings import validated
@@ -19,7 +19,7 @@ from saigbench.scoring.record import Record
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def _present(folder: Path, findings: Findings) -> None:
+def _present(folder: Path, findings: Findings, for_paper: bool = False) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = 120
@@ -27,7 +27,7 @@ def _present(folder: Path, findings: Findings) -> None:
         console.print(line, soft_wrap=hasattr(line, "plain"))
     files.write(folder / run_folder.REPORT, page(findings))
     # Tables and figures of an earlier run must not pass for this one's.
-    if (folder / "tables" / "ranks.tex").exists():
+    if for_paper or was_published(folder):
         publish(findings, folder)
     print(f"\nReport: {folder / run_folder.REPORT}")
 
@@ -42,11 +42,7 @@ def finish(folder: Path, record: Record) -> Findings:
 def rebuild(folder: Path) -> None:
     run_folder.read(folder)
     with run_folder.opened(folder):
-        findings = Findings(run_folder.read(folder))
-        fresh = not (folder / "tables" / "ranks.tex").exists()
-        _present(folder, findings)
-        if fresh:
-            publish(findings, folder)
+        _present(folder, Findings(run_folder.read(folder)), for_paper=True)
     print(f"Tables: {folder / 'tables'}\nFigures: {folder / 'figures'}")
 
 
