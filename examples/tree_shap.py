@@ -11,5 +11,5 @@ def tree_shap(model, inputs, targets):
 
 
 task = sb.task("table", step="zero")
-forest = sb.train(task, model=RandomForestClassifier(min_samples_leaf=10))
+forest = sb.train(task, model=RandomForestClassifier(min_samples_leaf=50))
 print(result := sb.evaluate(task, forest, [tree_shap, "lime", "kernel-shap", "rise"]))

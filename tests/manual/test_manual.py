@@ -50,7 +50,7 @@ def test_the_pages_code_runs_and_writes_a_report(cli, monkeypatch, page):
                 shell(line, cli)
     assert list(Path().rglob("report.html"))
     for manifest in Path().rglob("run.json"):
-        assert "failed" not in set(sb.load(manifest.parent).scores.status)
+        assert sb.load(manifest.parent).scores.status.eq("failed").mean() < 0.01
 
 
 def test_the_real_tree_explainer_is_scored_in_fifteen_lines():

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -75,7 +76,9 @@ def as_function(
             window = tuple(int(axis.max()) + 1 for axis in first)
             given = {"sliding_window_shapes": window, "strides": window} | given
         rows, target = torch.tensor(inputs, device=device), torch.tensor(targets, device=device)
-        return explainer(_forward(explainer, setting)).attribute(rows, target=target, **given)
+        # Captum warns of every hook that it sets.
+        with warnings.catch_warnings(action="ignore"):
+            return explainer(_forward(explainer, setting)).attribute(rows, target=target, **given)
 
     return captum if is_captum_class(explainer) else plain
 

@@ -43,8 +43,9 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
     task = job.task
     if task.donors:
         # Real data is small and noisy: stop early and decay hard, or the net learns the noise.
-        count = scenes or job.scenes(200_000, 60, 20_000)
-        return Recipe(count, rate=3e-3, decay=1.0)
+        count, rows = scenes or job.scenes(200_000, 60, 20_000), task.available("train") or 1
+        decay = min(20.0, 8000 / rows) if task.layout.modality == "table" else 1.0
+        return Recipe(count, rate=3e-3, decay=decay)
     # Where the class survives any single removal, a capped logit would leave no truth to measure.
     smoothing = 0.05 if task.needs_every_cue else 0.0
     recipe = Recipe(scenes or job.scenes(100_000, 20), smoothing=smoothing)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from saigbench.core.arrays import Array, Floats
 from saigbench.core.attributions import Explained
-from saigbench.core.truth import paint
+from saigbench.core.truth import Kind, paint
 from saigbench.metrics.metric import unit_peak
 from saigbench.run.store import Store
 from saigbench.scoring import figures
@@ -143,7 +143,8 @@ class Collector:
                     continue
                 explained = Explained(**found)
                 answers[explainer.name] = Answer(explained.attributions, chunk)
-                seen[explainer.name].append(_per_input(explained, answers[explainer.name], chunk))
+                facts = _per_input(explained, answers[explainer.name], chunk, self.conventions.kind)
+                seen[explainer.name].append(facts)
             self._append(
                 "agreement", unit, list(pair_totals(answers, chunk, self.conventions.sign))
             )
@@ -210,12 +211,16 @@ def _known_mean(values: Floats) -> float | None:
     return float(known.mean()) if len(known) else None
 
 
-def _per_input(explained: Explained, answer: Answer, chunk: Scenes) -> tuple[Array, ...]:
+def _per_input(
+    explained: Explained, answer: Answer, chunk: Scenes, kind: Kind
+) -> tuple[Array, ...]:
     flat = explained.attributions.reshape(len(chunk.inputs), -1)
     unusable = np.where(np.isfinite(flat).all(axis=1), _ALL_ZERO, _NOT_FINITE)
     errors = np.where(
         answer.usable, "", np.where(explained.errors != "", explained.errors, unusable)
     )
+    # Where nothing moves the output, zeros are the right answer, and no score is given anyway.
+    errors[(errors == _ALL_ZERO) & ~chunk.defined(kind)] = ""
     gaps = np.abs(unit_peak(answer.sums) - unit_peak(chunk.removal)).max(axis=1)
     exact = np.where(chunk.defined("removal"), gaps < 1e-4, np.nan)
     return errors, explained.flags, explained.rows, explained.seconds, exact

@@ -89,10 +89,12 @@ def verdict(board: Board, others: dict[str, dict[str, Contest]]) -> str:
         first = f"{leader} is the only method scored on {metric} {scores}"
     elif len(beaten) == len(main.ranked) - 1:
         first += f"{subject} significantly beats every other method"
+    elif beaten:
+        first += f"{subject} significantly beats {listed(beaten)}"
     else:
-        first += f"{subject} significantly beats {listed(beaten) or 'no other method'}"
+        first += ", with no significant win over another method"
     if leader not in main.above_floor:
-        first += ", but it is not significantly above the floor"
+        first += "; it is not significantly above the floor"
     if len(main.ranked) == 1:
         return f"{first}."
     second_metric = "sim" if metric != "sim" else "part_rank"

@@ -10,7 +10,8 @@ import pandas as pd
 from saigbench.scoring import conclusions
 from saigbench.scoring.audit import audit
 from saigbench.scoring.board import Board, boards
-from saigbench.scoring.record import Record
+from saigbench.scoring.controls import CONTROLS
+from saigbench.scoring.record import UNIT, Record
 
 Rows = Iterable[dict[str, Any]]
 
@@ -108,7 +109,11 @@ class Findings:
     @property
     def has_failures(self) -> bool:
         """Whether a step raised, or an explainer failed on every input."""
-        return any(
-            unit.error or any(sum(e.errors.values()) == unit.samples for e in unit.explainers)
-            for unit in self.record.manifest.units
+        scores = self.record.tables["scores"]
+        scored = scores[scores["status"].isin(("ok", "failed"))]
+        failed = (scored["status"] == "failed").groupby(
+            [scored[key] for key in [*UNIT, "explainer"]]
+        )
+        return any(unit.error for unit in self.record.manifest.units) or any(
+            always and key[-1] not in CONTROLS for key, always in failed.all().items()
         )
