@@ -7,10 +7,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 
 from saigbench.core.arrays import Floats, Ints, spans
 from saigbench.core.attributions import Explained, arranged
@@ -19,6 +21,8 @@ from saigbench.core.seeds import small_seed
 from saigbench.explainers import custom
 from saigbench.explainers.case import Case, Setting
 from saigbench.explainers.explainer import Explainer
+
+_thread_pools = cache(ThreadpoolController)
 
 
 @contextlib.contextmanager
@@ -72,8 +76,14 @@ class _Answers:
 def _built_in(
     explainer: Explainer, options: Mapping[str, Any], cases: list[Case], answers: _Answers
 ) -> None:
+    # NumPy's idle threads spin, and take the cores from torch's: that tripled LIME's time.
+    threads = None if cases[0].model.network is None else 1
     # Captum warns of every hook that it sets, and lime prints a progress bar of its own.
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+    with (
+        _thread_pools().limit(limits=threads, user_api="blas"),
+        warnings.catch_warnings(action="ignore"),
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
         for index, case in enumerate(cases):
             _seed_generators(case.seed)
             result = answers.attempt(
