@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 from saigbench import Layout
 from saigbench.core.errors import Inapplicable
 from saigbench.explainers import tshap
-from saigbench.explainers.masking import every_coalition
+from saigbench.explainers.masking import every_coalition, segment_ids
 
 RNG = np.random.default_rng(0)
 OWN = ["lime", "kernel-shap", "occlusion", "shapley-sampling"]
@@ -42,6 +42,16 @@ def test_an_integer_background_rounds_nothing(name):
     options = {"background": np.zeros((4, 3), int), "baseline": "mean"}
     found = attribution(name, linear([1, 1, 1]), [0.9, 0.9, 0.1], **options)
     np.testing.assert_allclose(found, [0.9, 0.9, 0.1], atol=tolerance(name))
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 16), (2, 10, 13), (1, 3, 20), (2, 21)])
+def test_a_segment_is_hidden_whole_however_unevenly_the_grid_divides(shape):
+    x, weights, mean = RNG.uniform(1, 2, (3, *shape))
+    options = {"segments": 4, "baseline": "mean", "background": mean[None]}
+    found = attribution("occlusion", linear(weights), x, **options)
+    ids = segment_ids(Layout.of_shape(shape), 4).ravel()
+    expected = np.bincount(ids, (weights * (x - mean)).ravel())
+    np.testing.assert_allclose(np.bincount(ids, found.ravel()), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ADDITIVE)

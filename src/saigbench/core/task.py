@@ -103,7 +103,8 @@ class Batch:
     def render(self, keep: ArrayLike, draw: int = 0) -> Floats:
         """The scenes with only some components kept. bool (K,) or (N, K) -> (N, *shape)."""
         kept, shape = np.asarray(keep), self.masks.shape[:2]
-        if kept.shape not in (shape, shape[1:]) or not np.isin(kept, (0, 1)).all():
+        flags = kept.dtype == bool or np.isin(kept, (0, 1)).all()
+        if kept.shape not in (shape, shape[1:]) or not flags:
             raise InputError(
                 f"keep must be True or False per component, shaped {shape[1:]} or {shape}. "
                 f"It is {kept.dtype}, shaped {kept.shape}."

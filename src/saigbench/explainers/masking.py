@@ -38,13 +38,35 @@ def segment_ids(layout: Layout, segments: int | None) -> Ints:
 
 
 def blended_outputs(
-    case: Case, baseline: Floats, rows: int, masks: Callable[[slice], torch.Tensor]
+    case: Case,
+    baseline: Floats,
+    rows: int,
+    masks: Callable[[slice], torch.Tensor],
+    view: tuple[int, ...] | None = None,
 ) -> Floats:
-    """`masks(span)` gives those rows' masks, 1 for the input and 0 for the baseline. -> (rows,)."""
-    x, base = (torch.tensor(each, device=case.model.device) for each in (case.input, baseline))
+    """`masks(span)` gives those rows' masks, 1 for the input and 0 for the baseline. -> (rows,).
+
+    They broadcast against the input, or against its reshaping to `view`.
+    """
+    shape, device = case.input.shape, case.model.device
+    x, base = (
+        torch.tensor(each.reshape(view or shape), device=device) for each in (case.input, baseline)
+    )
     blend = (lambda mask: torch.lerp(base, x, mask)) if baseline.any() else x.mul
     batches = spans(rows, case.model.batch_size)
-    return np.concatenate([case.outputs(blend(masks(span))) for span in batches])
+    return np.concatenate([case.outputs(blend(masks(span)).view(-1, *shape)) for span in batches])
+
+
+@lru_cache(maxsize=8)
+def _least_grid(layout: Layout, segments: int | None) -> tuple[Ints, tuple[int, ...]]:
+    """The fewest segment ids that broadcast to all features, and the view in which they do."""
+    ids = segment_ids(layout, segments)
+    if layout.modality != "image":
+        return ids, layout.shape
+    # Channels share their segments, and so do the pixel rows of a band.
+    channels, height, width = layout.shape
+    band = math.gcd(*np.unique(ids[0, :, 0], return_counts=True)[1].tolist())
+    return ids[:1, ::band, None], (channels, height // band, band, width)
 
 
 class SegmentGame:
@@ -60,27 +82,19 @@ class SegmentGame:
         differs = np.bincount(self.ids.ravel(), (case.input != self._baseline).ravel()) > 0
         self._playing = np.flatnonzero(differs | (not active_only))
         self.players = len(self._playing)
-        # Image channels share their segments, so one channel's mask serves for all.
-        grid = self.ids[:1] if case.layout.modality == "image" else self.ids
+        grid, self._view = _least_grid(case.layout, segments)
         self._grid = torch.tensor(grid, device=case.model.device)
-
-    def _masks(self, kept: torch.Tensor) -> torch.Tensor:
-        grid = self._grid
-        if grid.ndim < 3:
-            return kept.index_select(1, grid.ravel()).view(-1, *grid.shape)
-        # Expand one pixel row per band of the grid, then copy whole rows: far fewer look-ups.
-        bands, band_of_row = grid[0].unique_consecutive(dim=0, return_inverse=True)
-        strips = kept.index_select(1, bands.ravel()).view(len(kept), *bands.shape)
-        return strips.index_select(1, band_of_row)[:, None]
 
     def __call__(self, keep: Bools) -> Floats:
         """(M, players) -> (M,)."""
         every = np.zeros((len(keep), len(self._sizes)), np.float32)
         every[:, self._playing] = keep
         kept = torch.from_numpy(every).to(self._case.model.device)
-        return blended_outputs(
-            self._case, self._baseline, len(keep), lambda span: self._masks(kept[span])
-        )
+
+        def masks(span: slice) -> torch.Tensor:
+            return kept[span].index_select(1, self._grid.ravel()).view(-1, *self._grid.shape)
+
+        return blended_outputs(self._case, self._baseline, len(keep), masks, self._view)
 
     def spread(self, values: Floats) -> Floats:
         """Share each player's value evenly among its features, so that sums hold."""

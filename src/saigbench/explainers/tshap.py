@@ -1,5 +1,6 @@
 """T-SHAP (Nguyen and Ifrim): exact two-player Shapley values of a stretch against the rest."""
 
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal
 
@@ -14,35 +15,47 @@ Baselines = Literal["zeros", "mean", "background"]
 _SHORT_GAP = 4
 
 
-def _stretch_values(case: Case, baseline: Baselines, stretches: Ints) -> Floats:
-    """The value of each (channel, start, stop). (M, 3) -> (M,)."""
-    channels, length = case.layout.shape
-    # An empty stretch comes first: its two rows are f(b) and f(x).
-    listed = torch.tensor(np.vstack([[0, 0, 0], stretches]), device=case.model.device)
-    times = torch.arange(length, device=listed.device)
-    lanes = torch.arange(channels, device=listed.device)[:, None]
-    inverted = torch.arange(2 * len(listed), device=listed.device)[:, None, None] % 2 == 1
-    channel, start, stop = listed.repeat_interleave(2, dim=0).T[:, :, None, None]
+class _Stretches:
+    """For each (channel, start, stop), two masks: the stretch alone, and all but the stretch."""
 
-    def masks(span: slice) -> torch.Tensor:
-        inside = (times >= start[span]) & (times < stop[span]) & (lanes == channel[span])
-        return torch.logical_xor(inside, inverted[span]).float()
+    def __init__(self, case: Case, stretches: Ints) -> None:
+        # An empty stretch comes first: its two rows are f(b) and f(x).
+        listed = torch.tensor(np.vstack([[0, 0, 0], stretches]), device=case.model.device)
+        self._rows = listed.repeat_interleave(2, dim=0)
+        self._shape = case.layout.shape
+        # Where one batch holds all windows, the next input finds its masks ready.
+        self._masks = lru_cache(maxsize=1)(self._expanded)
 
-    total = np.zeros(len(stretches))
-    bases = case.setting.background if baseline == "background" else [case.baseline(baseline)]
-    for base in bases:
-        alone, without = blended_outputs(case, base, len(inverted), masks).reshape(-1, 2).T
-        total += (without[0] - without[1:] + alone[1:] - alone[0]) / 2
-    return total / len(bases)
+    def _expanded(self, first: int, last: int) -> torch.Tensor:
+        channel, start, stop = self._rows[first:last].T[:, :, None, None]
+        lanes, times = (torch.arange(each, device=channel.device) for each in self._shape)
+        inverted = torch.arange(first, last, device=channel.device)[:, None, None] % 2 == 1
+        inside = (times >= start) & (times < stop) & (lanes[:, None] == channel)
+        return torch.logical_xor(inside, inverted).float()
+
+    def values(self, case: Case, baseline: Baselines) -> Floats:
+        """Each stretch's two-player Shapley value. -> (M,)."""
+        total = np.zeros(len(self._rows) // 2 - 1)
+        bases = case.setting.background if baseline == "background" else [case.baseline(baseline)]
+        for base in bases:
+            outputs = blended_outputs(
+                case, base, len(self._rows), lambda span: self._masks(span.start, span.stop)
+            )
+            alone, without = outputs.reshape(-1, 2).T
+            total += (without[0] - without[1:] + alone[1:] - alone[0]) / 2
+        return total / len(bases)
 
 
 def _window_values(case: Case, baseline: Baselines, width: int, stride: int) -> Floats:
     """The value of the window at every start, interpolated between those computed."""
     channels, length = case.layout.shape
-    every = np.arange(length - width + 1)
-    starts = np.union1d(every[::stride], every[-1:])
-    windows = [(channel, start, start + width) for channel in range(channels) for start in starts]
-    values = _stretch_values(case, baseline, np.array(windows)).reshape(channels, -1)
+    every, memo, key = np.arange(length - width + 1), case.setting.memo, f"{width} by {stride}"
+    if key not in memo:
+        starts = np.union1d(every[::stride], every[-1:])
+        listed = [(lane, start, start + width) for lane in range(channels) for start in starts]
+        memo[key] = starts, _Stretches(case, np.array(listed))
+    starts, windows = memo[key]
+    values = windows.values(case, baseline).reshape(channels, -1)
     return np.array([np.interp(every, starts, row) for row in values])
 
 
@@ -94,7 +107,7 @@ def tshap_roi(
     found = [(channel, *region) for channel, row in per_channel for region in regions(row, width)]
     attribution = np.zeros(case.input.shape)
     if found:
-        values = _stretch_values(case, baseline, np.array(found))
+        values = _Stretches(case, np.array(found)).values(case, baseline)
         for (channel, start, stop), value in zip(found, values, strict=True):
             attribution[channel, start:stop] = value / (stop - start)
     return attribution

@@ -83,6 +83,7 @@ class Wrapped:
             elsewhere = any(each.device.type != device for each in model.parameters())
             self.network = copy.deepcopy(model).to(device) if elsewhere else model
             self.native, self.device = self.network, device
+            self._float_type = _float_type(model)
             if device == "cpu":
                 batch_size = min(batch_size, max(16, _CPU_VALUES // layout.size))
         self.batch_size = batch_size
@@ -92,17 +93,19 @@ class Wrapped:
             self._way = "probability"
         self._call = getattr(calls, self._way)
         with self.in_use():
-            # Two rows at a time is within every batch size, so the probe never depends on it.
-            seen = np.concatenate([self._probe(probe[span]) for span in spans(len(probe), 2)])
+            # A model without weights is known by these outputs, so they must not depend on the
+            # batch size. Two rows at a time is within every one.
+            size = 2 if self.network is None else batch_size
+            seen = np.concatenate([self._probe(probe[span]) for span in spans(len(probe), size)])
         self.labels, self.columns = self._calls().labels, max(2, seen.shape[1])
         self._returns = self._recognise(seen, returns)
         if output == "logit" and self._returns == "probability":
             raise InputError("This model gives only probabilities. Use output='probability'.")
         self.output = self._returns if output == "auto" else output
         self.softmax = self.output != self._returns
-        self.fingerprint = digest(self.output, self._returns, self.device, *self._identity(seen))
+        self._seen = seen
         if self.network is not None and (
-            seen.shape[1] == 1 or _float_type(model) != torch.float32 or self._extra_axes
+            seen.shape[1] == 1 or self._float_type != torch.float32 or self._extra_axes
         ):
             self.native = self.network = Columns(self.network, self._returns)
         self.rows = 0
@@ -122,7 +125,7 @@ class Wrapped:
         self._call = getattr(self._calls(), self._way)
 
     def _forward(self, inputs: Any) -> torch.Tensor:
-        rows = torch.as_tensor(inputs, dtype=_float_type(self.network), device=self.device)
+        rows = torch.as_tensor(inputs, dtype=self._float_type, device=self.device)
         with torch.no_grad():
             scores: torch.Tensor = self.network(rows)
         return scores
@@ -162,12 +165,13 @@ class Wrapped:
             )
         return "logit"
 
-    def _identity(self, seen: Floats) -> list[Any]:
+    def fingerprint(self) -> str:
+        how = self.output, self._returns, self.device
         if self.network is None:
-            return [type(self.native).__name__, seen]
+            return digest(*how, type(self.native).__name__, self._seen)
         state = [each for each in self.network.state_dict().values() if torch.is_tensor(each)]
         kinds = [type(layer).__name__ for layer in self.network.modules()]
-        return [kinds, *(each.detach().cpu().float().numpy() for each in state)]
+        return digest(*how, kinds, *(each.detach().cpu().float().numpy() for each in state))
 
     def __call__(self, inputs: Any) -> Floats:
         if self.network is None:

@@ -135,7 +135,7 @@ class _UnitRun:
     def run(self) -> Plan:
         runner, record, layout = self.runner, self.record, self.unit.task.layout
         runner.progress(self.unit, "truth", 0)
-        key = self._key("audit", self.prepared.twin and self.prepared.twin.fingerprint)
+        key = self._key("audit", self.prepared.twin and self.prepared.twin.fingerprint())
         audited = runner.step(key, steps.behaviour, self.unit, self.prepared)
         record.figures = {name: float(value) for name, value in audited.items()}
         chunks = runner.workers.each(self._truth, spans(record.samples, self.unit.chunk))

@@ -68,7 +68,7 @@ def prepare(
     if task.donors and subject.untrained is not None:
         plain = training.train(subject.untrained, replace(job, removals=False), subject.options)
         twin = Wrapped(plain, task.layout, probe, **how)
-    return Prepared(Setting(wrapped, task.layout, background, mean), wrapped.fingerprint, twin)
+    return Prepared(Setting(wrapped, task.layout, background, mean), wrapped.fingerprint(), twin)
 
 
 def behaviour(unit: Unit, prepared: Prepared) -> Arrays:
