@@ -63,6 +63,20 @@ def test_a_table_saved_another_way_reads_the_same(tmp_path, variant):
     )
 
 
+@pytest.mark.parametrize("negative", ["({})", "{}-", "\u2212{}"])
+def test_negative_numbers_are_read_as_ledgers_write_them(tmp_path, negative):
+    signed = TABLE.assign(price=(TABLE.price - 2000).round(1))
+    spelled = [negative.format(-each) if each < 0 else each for each in signed.price]
+    assert content(from_text(tmp_path, signed.assign(price=spelled).to_csv())) == content(
+        sb.task("data", data=signed, label="kind")
+    )
+
+
+def test_an_accent_typed_two_ways_makes_one_class(tmp_path):
+    text = CLEAN.replace("yes", "s\u00ed", 7).replace("yes", "si\u0301")
+    assert from_text(tmp_path, text).classes == ("no", "s\u00ed")
+
+
 def test_parquet_reads_the_same(tmp_path):
     TABLE.to_parquet(tmp_path / "t.parquet")
     assert content(sb.task("data", data=tmp_path / "t.parquet", label="kind")) == content(

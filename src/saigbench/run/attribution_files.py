@@ -14,8 +14,8 @@ from saigbench.core.task import Layout
 from saigbench.run.store import DAMAGE, read_arrays
 from saigbench.tasks.own import limits
 from saigbench.tasks.own.delimited import read_parquet, read_sheet
+from saigbench.tasks.own.labels import key
 from saigbench.tasks.own.numbers import typed
-from saigbench.tasks.own.sources import key
 
 _KINDS = (".npy", ".npz", ".csv", ".tsv", ".txt", ".parquet")
 _INDEX = re.compile(r"|unnamed: ?0|#|index|sample|row|id")

@@ -1,5 +1,7 @@
 """From a column of labels to classes, and to a split that keeps their proportions."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +13,13 @@ from saigbench.tasks.own import limits
 _TEST_SHARE = 0.3
 
 
+def key(text: object) -> str:
+    """Text in which case, spacing and the way an accent was typed make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
+
+
 def folded(column: pd.Series) -> pd.Series:
-    """Text in which case and spacing make no difference."""
-    return column.map(lambda cell: " ".join(str(cell).split()).casefold(), na_action="ignore")
+    return column.map(key, na_action="ignore")
 
 
 def classes_of(column: pd.Series) -> tuple[Ints, tuple[str, ...]]:

@@ -26,8 +26,10 @@ _SPELLINGS = {name: _spelling(*marks) for name, marks in _MARKS.items()}
 
 
 def _bare(cell: str) -> str:
-    """Without a currency or percent sign, and with the minus that keyboards have."""
-    return re.sub(r"\s*[$€£¥%]\s*", "", cell.lower()).replace("−", "-")
+    """Without a currency or percent sign, and with a leading minus for a ledger's (5) or 5-."""
+    bare = re.sub(r"\s*[$€£¥%]\s*", "", cell.lower()).replace("−", "-")
+    ledger = bare.endswith((")", "-")) and re.fullmatch(r"\((.+)\)|(.+)-", bare)
+    return f"-{ledger[1] or ledger[2]}" if ledger else bare
 
 
 def _value(cell: str, decimal: Decimal) -> float | None:

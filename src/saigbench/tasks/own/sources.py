@@ -13,14 +13,11 @@ from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, unknown
 from saigbench.tasks.own import limits
 from saigbench.tasks.own.delimited import read_parquet, read_sheet
+from saigbench.tasks.own.labels import key
 from saigbench.tasks.own.numbers import Decimal, typed
 from saigbench.tasks.own.ts_file import read_ts
 
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".joblib", ".npy", ".npz", ".gz", ".zip")
-
-
-def key(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
 
 
 def column_named(name: str, columns: Iterable[str], kind: str = "column") -> str:
