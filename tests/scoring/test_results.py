@@ -138,7 +138,10 @@ def test_the_verdict_names_the_leader_whom_it_beats_and_what_it_depends_on():
     )
     verdict = found.verdicts.verdict.item()
     assert verdict.startswith("gradient leads on part_rank (1.00;")
-    assert "significantly beats every other method. It also leads under kind=shapley" in verdict
+    assert (
+        "significantly beats every other method across seeds. It also leads under kind=shapley"
+        in verdict
+    )
     ranks = found.ranks.query("metric == 'part_rank'")
     assert (ranks.group.tolist(), ranks.beats_floor.tolist()) == (["a", "b"], [True, True])
     assert "3 seeds" in repr(found)
@@ -189,3 +192,22 @@ def test_the_conformance_check_catches_a_removal_that_strays_from_its_mask():
 
     with pytest.raises(AssertionError, match="outside the masks"):
         sb.testing.check_task(Leaky())
+
+
+def test_a_lead_on_each_model_is_told_apart_from_a_lead_across_seeds():
+    """The gap is clear in both seeds, but too unlike for two seeds to say anything of a third."""
+    task, model = sb.task("table", features=6), torch_linear([6, 5, 4, 3, 2, 1])
+    first = {row.tobytes() for row in task.sample(30, seed=0).inputs}
+
+    def uneven(model, inputs, targets):
+        near, far = [5, 6, 4, 3, 2, 1], [1, 2, 3, 4, 5, 6]
+        return np.array([near if row.tobytes() in first else far for row in inputs])
+
+    found = sb.evaluate(task, model, ["gradient", uneven], samples=30, seeds=2)
+    pair = found.comparisons.query("metric == 'part_rank'").iloc[0]
+    assert (pair.significant, pair.on_each_model) == (False, True)
+    ranks = found.ranks.query("metric == 'part_rank'")
+    assert (ranks.group.tolist(), ranks.group_on_each_model.tolist()) == (["a", "a"], ["a", "b"])
+    verdict = found.verdicts.verdict.item()
+    assert "no significant win over another method across seeds" in verdict
+    assert "on each of these 2 models, though, it beats every other method" in verdict

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from saigbench.stats.estimates import difference, estimate
+from saigbench.stats.estimates import difference, estimate, p_in_every_seed
 from saigbench.stats.families import holm, letters
 
 TRIALS = 3000
@@ -51,6 +51,14 @@ def test_the_documented_difference_is_found_four_times_in_five(seeds, seed_effec
     rng = np.random.default_rng(4)
     p = [estimate(gap + simulated(rng, seed_effect, seeds)).p for _ in range(TRIALS)]
     assert np.mean(np.less(p, 0.05)) == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_difference_in_every_seed_is_as_sure_as_its_weakest_seed():
+    a, b = np.random.default_rng(7).normal(size=(2, 3, 50))
+    ahead = a + np.array([[3], [0.5], [9]])
+    assert p_in_every_seed(ahead, b) == pytest.approx(stats.ttest_rel(ahead[1], b[1]).pvalue)
+    assert p_in_every_seed(a + np.array([[3], [-3], [9]]), b) == 1
+    assert p_in_every_seed(a + np.array([[3], [np.nan], [9]]), b) == 1
 
 
 def test_rounding_and_two_lucky_inputs_prove_nothing():

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from saigbench.scoring import conclusions
-from saigbench.scoring.board import Board
+from saigbench.scoring.board import Board, Contest
 from saigbench.scoring.controls import CONTROLS
 from saigbench.scoring.findings import Findings
 
@@ -93,8 +93,17 @@ def row_order(board: Board) -> tuple[list[str], list[str]]:
     return main.ranked + unranked, controls
 
 
+def groupings(board: Board) -> dict[str, dict[str, str]]:
+    """Each column of letters, by its heading."""
+    found = {"group": board.main.groups}
+    if len(board.units) > 1:
+        found["per model"] = board.main.on_each_model.groups
+    return found
+
+
 def leaderboard(board: Board) -> Table:
     main, (first, *others) = board.main, scored_metrics(board)
+    grouped = groupings(board)
 
     def row(name: str) -> list[Cell]:
         ranked = name in main.ranked
@@ -102,7 +111,7 @@ def leaderboard(board: Board) -> Table:
             Cell(name),
             score_cell(board, name, first),
             number(main.skill(name)),
-            Cell(main.groups.get(name, "")),
+            *(Cell(groups.get(name, "")) for groups in grouped.values()),
             Cell(("yes" if name in main.above_floor else "no") if ranked else ""),
             *(score_cell(board, name, metric) for metric in others),
             number(board.failures.get((name, first), 0), ".0f"),
@@ -111,18 +120,21 @@ def leaderboard(board: Board) -> Table:
         ]
 
     floors = [number(board.contests[metric].floor, ".3f") for metric in (first, *others)]
-    blank = [Cell("")] * 3
+    gap, blank = [Cell("")] * (2 + len(grouped)), [Cell("")] * 3
+    per_model = (
+        "Groups per model ask only that a difference hold on each of these trained models. "
+    ) * (len(grouped) > 1)
     methods, controls = row_order(board)
     return Table(
         "leaderboard",
-        ["explainer", arrow(board, first), "skill", "group", "beats floor"]
+        ["explainer", arrow(board, first), "skill", *grouped, "beats floor"]
         + [arrow(board, metric) for metric in others]
         + ["failed", "rows", "ms"],
         [row(name) for name in methods],
         f"{scope(board)} Skill, group and beats floor refer to {first}. Methods that share a "
-        "letter cannot be told apart (paired, Holm-corrected, 5%). The floor is the best of "
-        "random, uniform, input and edges. Rows and ms are per explanation.",
-        [[Cell("floor"), floors[0], *blank, *floors[1:], *blank], *map(row, controls)],
+        f"letter cannot be told apart (paired, Holm-corrected, 5%). {per_model}The floor is the "
+        "best of random, uniform, input and edges. Rows and ms are per explanation.",
+        [[Cell("floor"), floors[0], *gap, *floors[1:], *blank], *map(row, controls)],
     )
 
 
@@ -138,18 +150,25 @@ def _of(frame: pd.DataFrame, board: Board) -> pd.DataFrame:
     return frame[(frame["task"] == board.task) & (frame["model"] == board.model)]
 
 
+def _lasting(contests: list[Contest]) -> str:
+    lasting = conclusions.lasting_wins(*contests)
+    wins = "; ".join(f"{a} beats {conclusions.listed(b, 6)}" for a, b in lasting.items())
+    return f"{wins or 'no difference stays significant'}."
+
+
 def sensitivity(findings: Findings, board: Board) -> Table:
-    frame, main = _of(findings.sensitivity, board), board.main
-    lasting = conclusions.lasting_wins(main, findings.alternatives[board][board.rank_by])
-    holds = "; ".join(f"{a} beats {conclusions.listed(b, 6)}" for a, b in lasting.items())
+    frame = _of(findings.sensitivity, board)
+    contests = [board.main, *findings.alternatives[board][board.rank_by].values()]
+    holds = _lasting(contests)
+    if len(board.units) > 1:
+        holds += f" On each of these models: {_lasting([c.on_each_model for c in contests])}"
     formats = {"metric": "", "variant": "", "leader": "", "rank_correlation": ".2f"}
     return _from_frame(
         "sensitivity",
         frame[frame["metric"].isin([board.rank_by, "part_rank", "sim"])],
         formats | {"largest_move": "g", "wins": "d", "wins_kept": "d"},
         "The stored attributions, scored again with one convention switched. A win is a "
-        f"significant difference. On {board.rank_by}, under every convention: "
-        f"{holds or 'no difference stays significant'}.",
+        f"significant difference. On {board.rank_by}, under every convention: {holds}",
     )
 
 

@@ -19,7 +19,7 @@ _NARROW = 104
 
 def _leaderboard(board: Board, width: int) -> Table:
     main, (first, *others) = board.main, tables.scored_metrics(board)
-    if width < _NARROW:
+    if width < _NARROW + 12 * (len(board.units) > 1):
         others = [name for name in others if name in ("sim", "kl", "auc", "part_rank")]
     table = Table(
         box=box.SIMPLE_HEAD,
@@ -29,8 +29,11 @@ def _leaderboard(board: Board, width: int) -> Table:
         padding=(0, 0, 0, 1),
     )
     table.add_column("explainer", overflow="fold")
-    for heading in (tables.arrow(board, first), "95%", "skill", "group"):
-        table.add_column(Text(heading), justify="right", no_wrap=heading != "group")
+    grouped = tables.groupings(board)
+    for heading in (tables.arrow(board, first), "95%", "skill"):
+        table.add_column(Text(heading), justify="right", no_wrap=True)
+    for heading in grouped:
+        table.add_column(heading.replace(" ", "\n"), justify="right")
     for name in others:
         table.add_column(
             Text(
@@ -49,7 +52,7 @@ def _leaderboard(board: Board, width: int) -> Table:
             tables.number(main.means.get(name, math.nan)).text,
             tables.score_cell(board, name, first).detail,
             tables.number(main.skill(name)).text,
-            main.groups.get(name, ""),
+            *(groups.get(name, "") for groups in grouped.values()),
             *(tables.number(board.contests[m].means.get(name, math.nan)).text for m in others),
         ]
         style = "dim" if name in controls else "bold" if name in main.leaders else ""

@@ -1,7 +1,7 @@
 """One task and model across its seeds: the leaderboard and its comparisons."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 from saigbench.core.arrays import Floats
 from saigbench.scoring.controls import CONTROLS, FLOORS
 from saigbench.scoring.record import ExplainerRecord, MetricRecord, Record, UnitRecord
-from saigbench.stats.estimates import difference, estimate
+from saigbench.stats.estimates import difference, estimate, p_in_every_seed
 from saigbench.stats.families import LEVEL, holm, letters
 
 
@@ -23,6 +23,21 @@ class Contest:
     scores: dict[str, Floats]
     metric: MetricRecord
     shared_inputs: bool
+    within_seeds: bool = False
+
+    @cached_property
+    def on_each_model(self) -> "Contest":
+        """The same contest, where a difference must be significant on every trained model.
+
+        That proves nothing of another training run, but few seeds rarely can.
+        """
+        return replace(self, within_seeds=True)
+
+    def _p(self, first: str, second: str) -> float:
+        pair = self.scores[first], self.scores[second]
+        if self.within_seeds:
+            return p_in_every_seed(*pair)
+        return difference(*pair, self.shared_inputs).p
 
     @cached_property
     def means(self) -> dict[str, float]:
@@ -69,8 +84,8 @@ class Contest:
         for first, second in combinations(self.ranked, 2):
             gap = difference(self.scores[first], self.scores[second], self.shared_inputs)
             low, high = gap.interval
-            names = {"explainer": first, "other": second}
-            rows.append(names | {"difference": gap.mean, "low": low, "high": high, "p": gap.p})
+            found = {"difference": gap.mean, "low": low, "high": high, "p": self._p(first, second)}
+            rows.append({"explainer": first, "other": second} | found)
         adjusted = holm([row["p"] for row in rows])
         return [
             row | {"p_holm": p, "significant": bool(p < LEVEL)}
@@ -98,7 +113,7 @@ class Contest:
 
         def p(name: str, floor: str) -> float:
             gap = difference(self.scores[name], self.scores[floor], self.shared_inputs)
-            return gap.p if gap.mean * self.metric.direction > 0 else 1.0
+            return self._p(name, floor) if gap.mean * self.metric.direction > 0 else 1.0
 
         worst = [
             max((p(name, floor) for floor in self.floors), default=1.0) for name in self.ranked

@@ -48,18 +48,20 @@ class Findings:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         return self._frame(
-            "metric explainer other difference low high p p_holm significant",
+            "metric explainer other difference low high p p_holm significant on_each_model",
             lambda board: (
-                row | {"metric": metric}
+                row | {"metric": metric, "on_each_model": within["significant"]}
                 for metric, contest in board.contests.items()
-                for row in contest.comparisons
+                for row, within in zip(
+                    contest.comparisons, contest.on_each_model.comparisons, strict=True
+                )
             ),
         )
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
         return self._frame(
-            "metric explainer rank group beats_floor",
+            "metric explainer rank group beats_floor group_on_each_model beats_floor_on_each_model",
             lambda board: (
                 {
                     "metric": metric,
@@ -67,6 +69,8 @@ class Findings:
                     "rank": place,
                     "group": contest.groups[name],
                     "beats_floor": name in contest.above_floor,
+                    "group_on_each_model": contest.on_each_model.groups[name],
+                    "beats_floor_on_each_model": name in contest.on_each_model.above_floor,
                 }
                 for metric, contest in board.contests.items()
                 for name, place in conclusions.places(contest).items()

@@ -69,3 +69,12 @@ def difference(first: Floats, second: Floats, shared_inputs: bool = False) -> Es
     """first - second, paired by input."""
     gaps = first - second
     return estimate(np.where(np.abs(gaps) < _SAME, 0, gaps), shared_inputs)
+
+
+def p_in_every_seed(first: Floats, second: Floats) -> float:
+    """Against "in some seed they do not differ this way": the largest of the seeds' p-values.
+
+    It speaks of these trained models alone, so it needs no estimate of how seeds vary.
+    """
+    gaps = [difference(a[None], b[None]) for a, b in zip(first, second, strict=True)]
+    return max(gap.p for gap in gaps) if len({gap.mean > 0 for gap in gaps}) == 1 else 1.0
