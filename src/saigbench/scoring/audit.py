@@ -51,7 +51,7 @@ def _in_distribution(board: Board) -> Iterator[Finding]:
         text = f"With components removed, it is {sure:.0%} sure and {right:.0%} right."
     if fails:
         text += " Removals are strange inputs to this model, so the truth partly measures that."
-        text += " Train it with removals."
+        text += " Train it with removals, or on more scenes if it has seen them."
     yield Finding("in distribution", value, fails, text)
 
 
