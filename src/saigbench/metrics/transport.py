@@ -60,7 +60,8 @@ def wasserstein(e: Floats, g: Floats, side: int = SIDE) -> Floats:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     cores = int(asked) if asked.isdigit() else os.cpu_count()
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(min(cores or 1, 8)) as pool:
-        return np.array(list(pool.map(partial(_cost, points=points), cells)), float) / diameter
+        costs = list(pool.map(partial(_cost, points=points), cells))
+    return np.array([cost / diameter for cost in costs], float)
 
 
 EMD = Metric(wasserstein, best=0, worst=1, modalities=("image", "series"), spatial=True)
