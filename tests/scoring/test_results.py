@@ -44,13 +44,13 @@ def test_scores_match_a_slow_computation_from_the_public_parts(result):
         seen = batch.masks[row].any(axis=(1, 2))
         parts, g = [maps[row][mask] for mask in batch.masks[row][seen]], truth.values[row, seen]
         sums, averages = np.array([[each.sum(), each.mean()] for each in parts]).T
-        others = np.delete(truth.values, row, axis=0).mean(axis=0)[seen]
+        others = abs(np.delete(truth.values, row, axis=0)).mean(axis=0)[seen]
         expected = {
             ("gradient", "part_rank"): spearmanr(abs(sums), abs(g))[0],
             ("gradient", "part_rank_mean"): spearmanr(abs(averages), abs(g))[0],
             ("gradient", "top_part"): abs(sums).argmax() == abs(g).argmax(),
             ("gradient", "sign_agreement"): abs(g)[sums * g > 0].sum() / abs(g).sum(),
-            ("average-truth", "part_rank"): spearmanr(abs(others), abs(g))[0],
+            ("average-truth", "part_rank"): spearmanr(others, abs(g))[0],
         }
         assert [found.loc[row, key] for key in expected] == pytest.approx(
             list(map(float, expected.values())), abs=1e-5
@@ -159,6 +159,16 @@ def test_occlusion_is_circular_only_where_it_is_the_intervention():
 
     assert [text.split()[0] for text in circular("zero")] == ["occlusion"]
     assert not circular("level")
+
+
+def test_a_truth_whose_sign_follows_the_class_does_not_pass_for_local():
+    def model(x):
+        margin = (x + x**2 / 10 - 0.6) @ [1.6, 1.25, 1.0]  # the slopes vary, but never cross
+        return np.stack([-margin, margin], axis=1)
+
+    for seed in range(8):
+        result = sb.evaluate(sb.task("table"), model, ["occlusion"], samples=12, seed=seed)
+        assert means(result, "part_rank")["average-truth"] == pytest.approx(1)
 
 
 def test_locality_is_what_the_average_truth_scores(result):

@@ -19,13 +19,14 @@ class TruthTotals:
     """Sums of the truth over a run's defined inputs, so that chunks can be scored apart."""
 
     sums: dict[str, Floats]
+    """Per kind of truth, (2, K): of the values, and of their magnitudes."""
     counts: dict[str, int]
 
     @classmethod
     def of(cls, scenes: Scenes) -> "TruthTotals":
         kinds: tuple[Kind, Kind] = ("removal", "shapley")
         truths: dict[str, Floats] = {k: scenes.truth(k)[scenes.defined(k)] for k in kinds}
-        sums = {kind: values.sum(axis=0) for kind, values in truths.items()}
+        sums = {kind: np.stack([g, np.abs(g)]).sum(axis=1) for kind, g in truths.items()}
         return cls(sums, {kind: len(values) for kind, values in truths.items()})
 
     def __add__(self, other: "TruthTotals") -> "TruthTotals":
@@ -50,12 +51,18 @@ def blind(name: str, scenes: Scenes, seed: int) -> Floats | None:
 
 
 def informed(name: str, scenes: Scenes, kind: Kind, totals: TruthTotals) -> PerComponent | None:
-    """The truth, or its mean over the other inputs."""
+    """The truth, or its mean magnitude over the other inputs with the sign of its mean.
+
+    A plain mean would cancel where the sign follows the class, and make any such task look local.
+    """
     truth = np.nan_to_num(scenes.truth(kind))
     if name == "oracle":
         return PerComponent(truth, scenes)
     others = totals.counts[kind] - 1
-    return PerComponent((totals.sums[kind] - truth) / others, scenes) if others > 0 else None
+    if others < 1:
+        return None
+    signed, size = totals.sums[kind][:, None] - np.stack([truth, np.abs(truth)])
+    return PerComponent(np.copysign(size, signed) / others, scenes)
 
 
 def answers(
