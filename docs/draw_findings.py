@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 import saigbench as sb
+from saigbench.analysis.tracks import FLOOR
 from saigbench.report import benchmark
-from saigbench.scoring.tracks import FLOOR
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")

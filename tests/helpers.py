@@ -6,9 +6,9 @@ import torch
 from PIL import Image
 from torch import nn
 
+from saigbench.core.layout import Layout
 from saigbench.core.model import Target
 from saigbench.core.problem import Background
-from saigbench.core.task import Layout
 from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.running import explain
 from saigbench.models.checkup import Reading, checked

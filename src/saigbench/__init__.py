@@ -3,14 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from saigbench.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from saigbench import metrics, testing
     from saigbench.api import benchmark, evaluate, ground_truth, review, task, train
     from saigbench.core.errors import InputError, SaigbenchWarning
-    from saigbench.core.task import Batch, Layout, Task
+    from saigbench.core.layout import Layout
+    from saigbench.core.task import Batch, Task
     from saigbench.result import Result, load
 
-__version__ = "0.1.0"
 __all__ = [
     "Batch",
     "InputError",
@@ -34,7 +36,8 @@ _HOMES = {
     "api": ("benchmark", "evaluate", "ground_truth", "review", "task", "train"),
     "result": ("Result", "load"),
     "core.errors": ("InputError", "SaigbenchWarning"),
-    "core.task": ("Batch", "Layout", "Task"),
+    "core.layout": ("Layout",),
+    "core.task": ("Batch", "Task"),
 }
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from saigbench.core.errors import InputError, SaigbenchWarning
+from saigbench.core.layout import Layout
 from saigbench.core.model import Output
-from saigbench.core.task import Batch, Layout, Task
+from saigbench.core.task import Batch, Task
 from saigbench.core.truth import Kind, Sign, Spread, Truth
 from saigbench.models import checkup, fitted, training
 from saigbench.models.adapters.onnx import opened
@@ -145,7 +146,7 @@ def evaluate(
     )
     task = _checked(task)
     if explainers is None:
-        preset = PRESETS["photos" if task.cell_fill else "quick"]
+        preset = PRESETS["photos" if task.removal.paint else "quick"]
         settings = settings.model_copy(update={"budget": budget or preset.get("budget")})
         explainers = preset["explainers"]
     chosen = explainers_from(explainers)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from saigbench.analysis import gate
+from saigbench.analysis.findings import Findings
 from saigbench.core import files
+from saigbench.record import Record, Row
 from saigbench.report import terminal
 from saigbench.run.folder import ownership, records
-from saigbench.scoring import gate
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.record import Record, Row
 
 
 class Result:

@@ -50,7 +50,7 @@ def _check_removals(task: Task, batch: Batch, outside: float) -> None:
             (change * ~inside).sum() <= outside * change.sum(),
             "a removal changes the input outside the masks of what was removed",
         )
-        if index < parts and not task.donors:
+        if index < parts and not task.removal.borrows:
             _expect(change.any(), f"removing '{task.components[index]}' never changes an input")
         if batch.posterior:
             _expect(np.allclose(batch.posterior(keep).sum(axis=1), 1), "a posterior's sum is not 1")

@@ -52,7 +52,9 @@ def own_series():
 
 
 def _run(task, model=net, explainers=BUILT_IN, **options):
-    if task.donors:  # The release gave the data task's explainers the mean as their baseline.
+    if (
+        task.removal.borrows
+    ):  # The release gave the data task's explainers the mean as their baseline.
         task.layout = replace(task.layout, baseline="mean")
     return sb.evaluate(task, model(task), explainers, samples=3, rank_by="part_rank", **options)
 

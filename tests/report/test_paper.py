@@ -11,12 +11,9 @@ import pytest
 from scipy import stats
 
 import saigbench as sb
-from saigbench.core.task import Layout
-from saigbench.report import answer, paper, publish, rankings
-from saigbench.report.lettering import Lettering, wrapped
-from saigbench.run.plan.settings import read_config, validated
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.record import (
+from saigbench.analysis.findings import Findings
+from saigbench.core.layout import Layout
+from saigbench.record import (
     COLUMNS,
     ExplainerRecord,
     Manifest,
@@ -24,6 +21,9 @@ from saigbench.scoring.record import (
     Record,
     UnitRecord,
 )
+from saigbench.report import answer, paper, publish, rankings
+from saigbench.report.lettering import Lettering, wrapped
+from saigbench.run.plan.settings import read_config, validated
 
 METRICS = ["effect_rank", "part_rank", "part_rank_mean", "sim"]
 MEANS = {"best": 0.8, "near": 0.79, "fair": 0.5, "poor": 0.1}

@@ -109,7 +109,7 @@ def test_seeds_on_one_fixed_model_are_more_inputs():
     assert (row.low, row.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 
 
-@pytest.mark.parametrize(("name", "value"), [("donors", 32), ("notes", "text"), ("examples", [1])])
+@pytest.mark.parametrize(("name", "value"), [("removal", 32), ("notes", "text"), ("examples", [1])])
 def test_an_attribute_that_collides_with_ours_is_named(name, value):
     task = copy.copy(TASK)
     setattr(task, name, value)

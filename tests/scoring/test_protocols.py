@@ -7,7 +7,7 @@ import pytest
 from helpers import small_net
 
 import saigbench as sb
-from saigbench.core.task import Scenery
+from saigbench.core.scenery import Scenery
 from saigbench.scoring.protocols import checks, responses
 from saigbench.scoring.protocols.checks import Importances
 

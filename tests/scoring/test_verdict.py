@@ -6,9 +6,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 import saigbench as sb
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.controls import CONTROLS
-from saigbench.scoring.record import (
+from saigbench.analysis.contest import Contest
+from saigbench.record import (
     COLUMNS,
     ExplainerRecord,
     Manifest,
@@ -16,6 +15,7 @@ from saigbench.scoring.record import (
     Record,
     UnitRecord,
 )
+from saigbench.scoring.controls import CONTROLS
 
 RANK = MetricRecord(best=1, worst=-1)
 METRICS = ("effect_rank", "part_rank", "part_rank_mean", "sim")

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from saigbench import __version__
 from saigbench.cli import review
 from saigbench.cli import suite as suites
 from saigbench.cli.exits import FAILED, exit_codes
 from saigbench.cli.flags import flag, spelled
 from saigbench.core.errors import InputError
+from saigbench.version import __version__
 
 app = typer.Typer(
     help="Score feature-attribution methods against what a model really does.",

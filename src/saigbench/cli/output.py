@@ -4,15 +4,15 @@ from pathlib import Path
 
 from rich.console import Console
 
+from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.core.errors import unknown
+from saigbench.record import Record
 from saigbench.report import drawing, exports, figures, publish, samples, terminal
 from saigbench.run.folder import records
 from saigbench.run.folder.ownership import REPORT, Folder, opened
 from saigbench.run.plan.settings import validated
 from saigbench.run.plan.tasks import task_of
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.record import Record
 
 _PICTURES = (".png", ".pdf", ".svg")
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from saigbench.analysis import gate
+from saigbench.analysis.findings import Findings
 from saigbench.cli.running import carried_out
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import Options, checked
@@ -14,8 +16,6 @@ from saigbench.run.folder import records
 from saigbench.run.plan.explainers import explainer_of
 from saigbench.run.plan.settings import parsed, validated
 from saigbench.run.plan.subjects import subject_from
-from saigbench.scoring import gate
-from saigbench.scoring.findings import Findings
 from saigbench.tasks.own.dialect import Decimal, Dialect
 
 _REQUIREMENT = re.compile(r"(?P<name>.+):(?P<terms>\w+=.+)")

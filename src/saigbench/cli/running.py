@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from saigbench.analysis.findings import Findings
 from saigbench.cli import progress
 from saigbench.cli.output import finish
 from saigbench.core.errors import InputError
@@ -14,7 +15,6 @@ from saigbench.run.folder import records
 from saigbench.run.folder.ownership import Folder, opened
 from saigbench.run.plan.settings import Settings, anchored
 from saigbench.run.plan.study import Study, Unit, study_of
-from saigbench.scoring.findings import Findings
 
 
 def run_study(settings: Settings, command: str, added: Options | None = None) -> bool:

@@ -9,6 +9,8 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = Array
 Ints: TypeAlias = Array
 Bools: TypeAlias = Array
+Inputs: TypeAlias = Array
+"""A batch of inputs, (N, ...). Its dtype and its padding are its `Modality`'s business."""
 Arrays: TypeAlias = dict[str, Array]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from saigbench.core.arrays import Array, Floats, Ints
 from saigbench.core.errors import InputError
-from saigbench.modalities import BY_AXES, MODALITIES
+from saigbench.core.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def as_numbers(values: Any, source: str) -> Floats:
 
 def _readings(shape: tuple[int, ...], shared: bool, classes: int | None) -> dict[str, list[int]]:
     """Every accepted order of axes, with its lengths. K is the class axis."""
-    lengths = dict(zip(["N", *MODALITIES[BY_AXES[len(shape) - 1]].axes], shape, strict=True))
+    lengths = dict(zip(["N", *Layout.of_shape(shape[1:]).axes], shape, strict=True))
     orders = ["".join(lengths)]
     if "C" in lengths:
         grid = orders[0][2:]

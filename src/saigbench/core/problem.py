@@ -6,8 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from saigbench.core.arrays import Arrays, Bools, Floats, Ints
+from saigbench.core.layout import Layout
 from saigbench.core.seeds import digest
-from saigbench.core.task import Layout
 from saigbench.core.truth import Kind, has_signal
 
 _ABSENT = partial(np.empty, 0)

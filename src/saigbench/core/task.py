@@ -1,81 +1,30 @@
 """A task draws scenes. A scene has K components, and renders for any choice of which are kept."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field
 
-from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.arrays import Bools, Floats, Inputs, Ints
 from saigbench.core.content import content_key
 from saigbench.core.errors import InputError, unknown
+from saigbench.core.layout import Layout
 from saigbench.core.memory import check_fits
+from saigbench.core.scenery import Scenery
 from saigbench.core.seeds import digest, uniform_rows
-from saigbench.modalities import BY_AXES, MODALITIES, modality_of
-
-if TYPE_CHECKING:
-    from saigbench.tasks.funnybirds.scenery import Scenery
 
 Split = Literal["train", "test"]
-Baseline = Literal["zeros", "mean", "background"]
-
-
-def __getattr__(name: str) -> object:
-    if name != "Scenery":  # It was released under this module's name.
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return resolve_name("saigbench.tasks.funnybirds.scenery:Scenery")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What an input looks like. This is all that an explainer may know of a task."""
-
-    modality: str
-    shape: tuple[int, ...]
-    columns: tuple[str, ...] = ()
-    """Tables: a name per column."""
-    groups: tuple[int, ...] = ()
-    """Tables: per column, a number that the columns of one one-hot group share."""
-    baseline: Baseline = "zeros"
-    """The explainers' default. "background" averages their results over the background rows."""
-    cells: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False, repr=False)
-    """A `Cells`, where the inputs stand for the cells of a user's table. It is not stored."""
-
-    def __post_init__(self) -> None:
-        if self.modality not in MODALITIES:
-            raise unknown("modality", self.modality, MODALITIES)
-        modality = modality_of(self)
-        if len(self.shape) != len(modality.axes):
-            axes = ", ".join(modality.axes.values())
-            raise InputError(f"The shape of {self.modality} inputs is ({axes}), not {self.shape}.")
-        object.__setattr__(self, "shape", tuple(map(int, self.shape)))
-        object.__setattr__(self, "columns", tuple(self.columns or modality.default_columns()))
-        object.__setattr__(self, "groups", tuple(self.groups or range(len(self.columns))))
-
-    @classmethod
-    def of_shape(cls, shape: tuple[int, ...]) -> "Layout":
-        return cls(BY_AXES.get(len(shape), "image"), shape)
-
-    def suits(self, modalities: Collection[str] | None) -> bool:
-        """Whether a method, model or metric for these modalities applies. None means all."""
-        return modalities is None or self.modality in modalities
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
     """N scenes of a task."""
 
-    inputs: Floats
-    """float32 (N, *shape): the scenes with every component kept."""
+    inputs: Inputs
+    """(N, *shape): the scenes with every component kept."""
     labels: Ints
     """int64 (N,)."""
     masks: Bools
@@ -88,7 +37,7 @@ class Batch:
     """How many ways there are to fill in a removal. Truth is the mean over them."""
     measured: Bools | None = None
     """The features that map metrics look at, shaped like one mask per scene. None means all."""
-    scenery: "Callable[[int], Scenery] | None" = None
+    scenery: Callable[[int], Scenery] | None = None
     layout: Layout | None = None
     as_given: "Callable[[], Batch] | None" = None
     """The same scenes, as `Task.as_given` draws them."""
@@ -129,6 +78,30 @@ class Examples:
     """(N, C) class probabilities."""
 
 
+@dataclass(frozen=True)
+class Removal:
+    """How a task removes a part. By default, the part is left out and nothing takes its place."""
+
+    borrows: bool = False
+    """Whether it takes values from other rows, and so only stands in for an absence."""
+    paint: str = ""
+    """What it paints over the part, as on a photograph: "mean" or "blur"."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """How a task's nets are trained. The default suits an endless supply of generated inputs."""
+
+    model: str | None = None
+    """The reference model, if it is not the modality's."""
+    pretrained: bool = False
+    """Whether nets start from published weights, and are fine-tuned."""
+    noisy: bool = False
+    """Whether the data is small and noisy, so that a net must stop early."""
+    needs_every_cue: bool = False
+    """Whether losing any one telling part puts the class in doubt."""
+
+
 class Task(ABC):
     """Subclasses set `layout`, `components` and `classes`, and write `draw`."""
 
@@ -143,12 +116,8 @@ class Task(ABC):
     warnings: tuple[str, ...] = ()
     class_parts: Ints | None = None
     """For FunnyBirds' protocols: (C, 5), each class's variant of the first five components."""
-    needs_every_cue: bool = False
-    """Whether losing any one telling component puts the class in doubt."""
-    donors: bool = False
-    """Whether a removal borrows values from other rows, and so only stands in for an absence."""
-    cell_fill: str = ""
-    """For photographs, what a removal paints its cell with. Their nets start out pretrained."""
+    removal: Removal = Removal()
+    training: Training = Training()
 
     @abstractmethod
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
@@ -193,7 +162,8 @@ class Task(ABC):
     def fingerprint(self) -> str:
         """A key of what a model would be trained on. A user's task counts with its code."""
         probe = self.examples(0, min(16, self.available("train") or 16), 0)
-        coarse = np.round(probe.inputs, 3) + 0.0
+        numbers = probe.inputs.dtype.kind == "f"
+        coarse = np.round(probe.inputs, 3) + 0.0 if numbers else probe.inputs
         code = [] if type(self).__module__.startswith("saigbench.") else [content_key(self)]
         return digest(type(self).__name__, dict(self.options), coarse, probe.targets, *code)
 

@@ -8,8 +8,8 @@ from types import ModuleType
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, InputError
+from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
-from saigbench.core.task import Layout
 from saigbench.explainers import EXPLAINERS, custom
 from saigbench.explainers.request import Request
 from saigbench.modalities import MODALITIES, modality_of

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from saigbench.core.arrays import Floats, spans
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.backprop import Completeness, slopes
 from saigbench.explainers.request import Request, Rows, over_background
 

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame, covers_all, need_rows, weighted_fit
 from saigbench.explainers.request import Count, Request, Rows, each_input
 

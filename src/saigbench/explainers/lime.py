@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import (
     SegmentGame,
     covers_all,

@@ -10,9 +10,9 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from saigbench.core.arrays import Bools, Floats, Ints, spans
+from saigbench.core.arrays import Bools, Floats, Inputs, Ints, spans
 from saigbench.core.errors import Inapplicable
-from saigbench.core.task import Baseline, Layout
+from saigbench.core.layout import Baseline, Layout
 from saigbench.explainers.request import Request
 from saigbench.modalities import modality_of
 
@@ -36,12 +36,14 @@ def blended_outputs(
     `masks(span)` gives those rows' masks, 1 for the input and 0 for the baseline. They broadcast
     against the input, or against its reshaping to `view`.
     """
+    if not request.modality.blends:
+        raise Inapplicable(f"blends inputs, and {request.modality.plural} cannot be blended")
     shape, size, device = request.input.shape, request.model.batch_size, request.model.device
     x = torch.tensor(request.input.reshape(view or shape), device=device)
     bases = torch.tensor(baselines.reshape(-1, 1, *x.shape), device=device)
     total, zeros = np.zeros(rows), len(baselines) == 1 and not baselines.any()
     for span in spans(rows, size):
-        mask = masks(span)
+        mask = masks(span).to(x.dtype)
         for some in bases.split(size // len(mask)):
             blends = x * mask if zeros else torch.lerp(some, x, mask)
             total[span] += (
@@ -76,12 +78,22 @@ class SegmentGame:
         """(M, players) -> (M,)."""
         every = np.zeros((len(keep), len(self._sizes)), np.float32)
         every[:, self._playing] = keep
+        if not self._request.modality.blends:
+            outputs = [self._hidden(every == 0, fill) for fill in self._baselines]
+            return np.asarray(np.mean(outputs, axis=0))
         kept = torch.from_numpy(every).to(self._request.model.device)
 
         def masks(span: slice) -> torch.Tensor:
             return kept[span].index_select(1, self._grid.ravel()).view(-1, *self._grid.shape)
 
         return blended_outputs(self._request, self._baselines, len(keep), masks, self._view)
+
+    def _hidden(self, gone: Bools, fill: Inputs) -> Floats:
+        request, outputs = self._request, []
+        for span in spans(len(gone), request.model.batch_size):
+            rows = request.modality.hide(request.inputs, gone[span][:, self.ids], fill)
+            outputs.append(request.target(rows))
+        return np.concatenate(outputs)
 
     def spread(self, values: Floats) -> Floats:
         """Share each player's value evenly among its features, so that sums hold."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Count, Request, each_input
 

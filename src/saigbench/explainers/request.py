@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
 import numpy as np
 from pydantic import Field
 
-from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.arrays import Floats, Inputs, Ints, spans
+from saigbench.core.layout import Baseline, Layout
 from saigbench.core.model import Predictor, Target
 from saigbench.core.problem import Background
-from saigbench.core.task import Baseline, Layout
 from saigbench.explainers import generators
 from saigbench.modalities import Modality, modality_of
 
@@ -28,8 +28,8 @@ Keywords = ParamSpec("Keywords")
 
 @dataclass(frozen=True)
 class Request:
-    inputs: Floats
-    """float32 (N, *shape)."""
+    inputs: Inputs
+    """(N, *shape). They are all of one length, and hold no padding."""
     target: Target
     seeds: Ints
     """(N,). An input's answer may depend on its own seed, and on nothing else in the batch."""
@@ -63,7 +63,7 @@ class Request:
     def given(self, rows: Floats | None = None) -> object:
         """A copy of the inputs, or of other rows, in the form in which the user gave their data."""
         rows, samples = (self.inputs, self.samples) if rows is None else (rows, None)
-        return self.layout.cells.given(rows, samples) if self.layout.cells else rows.copy()
+        return self.modality.given(rows, samples)
 
     def by_column(self, answer: "DataFrame") -> object:
         """A DataFrame of attributions is matched to the inputs' columns by name."""

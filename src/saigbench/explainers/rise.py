@@ -12,7 +12,7 @@ import torch
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import (
     SegmentGame,
     blended_outputs,

@@ -2,21 +2,24 @@
 
 import time
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.arrays import Floats, Inputs, Ints, spans
 from saigbench.core.attributions import Explained
 from saigbench.core.errors import Inapplicable, InputError, describe
+from saigbench.core.layout import Layout
 from saigbench.core.model import Target
 from saigbench.core.problem import Background
 from saigbench.core.seeds import small_seed
-from saigbench.core.task import Layout
 from saigbench.explainers import generators
 from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.request import Request
+from saigbench.modalities import modality_of
 
 _thread_pools = cache(ThreadpoolController)
 _NOISY = r"(captum|deap|lime|lore_sa|saigbench|shap|sklearn)\b"
@@ -26,7 +29,7 @@ _NOISY = r"(captum|deap|lime|lore_sa|saigbench|shap|sklearn)\b"
 def explain(
     explainer: Explainer,
     target: Target,
-    inputs: Floats,
+    inputs: Inputs,
     layout: Layout,
     background: Background,
     *,
@@ -35,11 +38,26 @@ def explain(
     budget: int | None = None,
 ) -> Explained:
     """`samples` numbers the inputs within their run. Raises Inapplicable if it is to be skipped."""
-    method, model, count = explainer.bound(layout, budget), target.model, len(inputs)
-    numbers = np.arange(count) if samples is None else samples
+    modality, numbers = modality_of(layout), np.arange(len(inputs)) if samples is None else samples
     seeds = np.array([small_seed(seed, explainer.method, int(number)) for number in numbers])
-    request, errors = Request(inputs, target, seeds, numbers, layout, background), [""] * count
-    values, rows, seconds = np.zeros(inputs.shape), np.zeros(count), np.zeros(count)
+    lengths, places, groups = modality.lengths(inputs), [], []
+    for length in np.unique(lengths):
+        # Inputs of one length are explained together, so that no explainer meets padding.
+        places.append(rows := np.flatnonzero(lengths == length))
+        own = replace(layout, shape=(*layout.shape[:-1], length))
+        given = inputs[rows, ..., :length], target[rows], seeds[rows], numbers[rows], own
+        request = Request(*given, modality.resized(background, length))
+        found = _answers(explainer.bound(own, budget), request)
+        padding = [(0, 0)] * (inputs.ndim - 1) + [(0, inputs.shape[-1] - length)]
+        groups.append(vars(replace(found, attributions=np.pad(found.attributions, padding))))
+    order = np.argsort(np.concatenate(places))
+    return Explained(**{k: np.concatenate([each[k] for each in groups])[order] for k in groups[0]})
+
+
+def _answers(method: Callable[[Request], Floats], request: Request) -> Explained:
+    model, count = request.model, len(request)
+    errors = [""] * count
+    values, rows, seconds = np.zeros(request.inputs.shape), np.zeros(count), np.zeros(count)
 
     def answered(span: slice) -> bool:
         """False if the batch must be repeated one input at a time: either it raised, and only the

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.kernel_shap import kernel_shap
 from saigbench.explainers.masking import SegmentGame, covers_all, need_rows
 from saigbench.explainers.request import Count, Request, Rows, each_input

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from saigbench.core.arrays import Floats, Ints, spans
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.request import Count, Request, each_input
 
 _SHORT_GAP = 4

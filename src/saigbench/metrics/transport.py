@@ -1,7 +1,7 @@
 """The exact Wasserstein-1 distance between two maps, over the input's diameter."""
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 from saigbench.metrics.metric import Metric
 from saigbench.modalities import modality_of
 

@@ -5,11 +5,11 @@ import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
 from saigbench.core.arrays import Floats, Ints
+from saigbench.core.problem import Background
 from saigbench.modalities.modality import Modality, Panel
 
 SIDE = 32
@@ -56,7 +56,6 @@ def _outline(panel: Panel, colour: str) -> None:
 
 
 class Image(Modality):
-    axes: ClassVar = {"C": "channels", "H": "height", "W": "width"}
     plural, tasks = "images", "binary, colour, funnybirds, photos"
     default_segments, joint_channels = 8, True
 
@@ -66,9 +65,9 @@ class Image(Modality):
         band = math.gcd(*np.unique(segments[0, :, 0], return_counts=True)[1].tolist())
         return segments[:1, ::band, None], (channels, height // band, band, width)
 
-    def blind(self, name: str, inputs: Floats) -> Floats | None:
+    def blind(self, name: str, inputs: Floats, background: Background) -> Floats | None:
         if name != "centre":
-            return super().blind(name, inputs)
+            return super().blind(name, inputs, background)
         # A Gaussian whose standard deviation is a quarter of the side.
         down, across = (np.exp(-8 * ((np.arange(n) + 0.5) / n - 0.5) ** 2) for n in self.grid)
         return np.broadcast_to(np.outer(down, across), inputs.shape)

@@ -1,18 +1,23 @@
-"""What the rest of saigbench may ask of a kind of input."""
+"""What the rest of saigbench may ask of a kind of input.
+
+A batch of inputs is an array with one row per input. Other code takes rows from it, joins batches
+and stores them. For all else it asks the modality, which alone knows what the array holds.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Bools, Floats, Inputs, Ints
+from saigbench.core.layout import Layout
 from saigbench.core.options import Options
+from saigbench.core.problem import Background
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from saigbench.core.task import Layout
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,7 @@ class Panel:
 class Modality(ABC):
     """The defaults suit channels on a grid, as in images and series."""
 
-    layout: "Layout"
-    axes: ClassVar[dict[str, str]]
-    """Each axis of one input, by its letter."""
+    layout: Layout
     plural: ClassVar[str]
     tasks: ClassVar[str]
     """Tasks of this kind, for error messages."""
@@ -44,14 +47,49 @@ class Modality(ABC):
     """Along each axis of the grid."""
     joint_channels: ClassVar[bool] = False
     """Whether the channels describe the same place, and so are hidden and explained together."""
+    blends: ClassVar[bool] = True
+    """Whether a weighted mean of two inputs is an input too."""
+
+    def cast(self, inputs: object) -> Inputs:
+        return np.asarray(inputs, self.layout.dtype)
+
+    def given(self, inputs: Inputs, samples: Ints | None = None) -> object:
+        """A copy in the form in which the user gave their data, for their model or explainer.
+
+        `samples` says which of their rows these are, where they are unchanged.
+        """
+        return inputs.copy()
+
+    def hide(self, inputs: Inputs, hidden: Bools, fill: Inputs) -> Inputs:
+        """The inputs with `fill` in place of the hidden features. All three broadcast."""
+        return np.where(hidden, fill, inputs)
+
+    def lengths(self, inputs: Inputs) -> Ints:
+        """How much of the last axis each input fills. The rest is padding, and in no part."""
+        return np.full(len(inputs), inputs.shape[-1])
+
+    def resized(self, background: Background, length: int) -> Background:
+        """The background for inputs of this length."""
+        return Background(background.rows[..., :length], background.mean[..., :length])
+
+    def part_names(self, x: Inputs) -> list[str] | None:
+        """Of one input's parts, where inputs do not share them."""
+        return None
+
+    def mean(self, batches: Iterable[Inputs]) -> Inputs:
+        """The one input that stands for all of these."""
+        sums = [(each.sum(axis=0, dtype=np.float64), len(each)) for each in batches]
+        return self.cast(sum(total for total, _ in sums) / sum(count for _, count in sums))
+
+    def probe(self, rows: Inputs, mean: Inputs) -> Inputs:
+        """Inputs for the model checks. Two forests can agree on every training row, so blended
+        rows are among them."""
+        return np.concatenate([rows, (rows + mean) / 2]) if self.blends else rows
 
     @property
     def grid(self) -> tuple[int, ...]:
         """The lengths of the axes along which features have neighbours."""
         return self.layout.shape[1:]
-
-    def default_columns(self) -> tuple[str, ...]:
-        return ()
 
     def segments(self, count: int | None) -> Ints:
         """Each feature's segment, numbered from 0. -> layout.shape."""
@@ -72,8 +110,10 @@ class Modality(ABC):
         """The scale against which noise on an input is measured."""
         return np.asarray(np.ptp(x))
 
-    def blind(self, name: str, inputs: Floats) -> Floats | None:
-        """A control that needs the geometry of the inputs. None where it has no meaning."""
+    def blind(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
+        """A model-free baseline that reads the inputs. None where it has no meaning."""
+        if name in ("input", "contrast"):
+            return np.asarray(np.abs(inputs if name == "input" else inputs - background.mean))
         axes = [2 + axis for axis, length in enumerate(self.grid) if length > 1]
         if name != "edges" or not axes:
             return None

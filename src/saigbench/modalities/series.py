@@ -1,7 +1,5 @@
 """Time series: (channels, time)."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from saigbench.core.arrays import Floats
@@ -10,7 +8,6 @@ from saigbench.modalities.modality import Modality, Panel
 
 
 class Series(Modality):
-    axes: ClassVar = {"C": "channels", "T": "time"}
     plural, tasks = "series", "series, funnybirds with view=series, your own series"
     default_segments = 32
 

@@ -1,21 +1,19 @@
 """Table rows: (columns,). Columns have names and units of their own, and no neighbours."""
 
-from typing import ClassVar
-
 import numpy as np
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Floats, Inputs, Ints
 from saigbench.core.options import Options
 from saigbench.modalities.modality import Modality, Panel
 
 
 class Table(Modality):
-    axes: ClassVar = {"F": "columns"}
     plural, tasks = "tables", "table, bird-table, your own table"
     reference_model = "mlp"
 
-    def default_columns(self) -> tuple[str, ...]:
-        return tuple(f"x{number + 1}" for number in range(self.layout.size))
+    def given(self, inputs: Inputs, samples: Ints | None = None) -> object:
+        cells = self.layout.cells
+        return cells.given(inputs, samples) if cells else super().given(inputs)
 
     def segments(self, count: int | None) -> Ints:
         """One per column or one-hot group."""

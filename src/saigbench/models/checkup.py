@@ -13,8 +13,9 @@ from torch import nn
 
 from saigbench.core.arrays import Floats, spans
 from saigbench.core.errors import InputError, describe, unknown
+from saigbench.core.layout import Layout
 from saigbench.core.model import Output, label_text
-from saigbench.core.task import Layout
+from saigbench.modalities import modality_of
 from saigbench.models import adapters
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Adapted, Call
@@ -203,6 +204,7 @@ def _examined(
             batch_size = min(batch_size, max(16, _CPU_VALUES // layout.size))
     paired = np.hstack([-seen, seen] if wanted == "logit" else [1 - seen, seen])
     return Model(
+        modality=modality_of(layout),
         native=found.native if net is None else net,
         network=net,
         inner=found.inner,

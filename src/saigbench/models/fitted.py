@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from saigbench.core.task import Layout, Task
+from saigbench.core.layout import Layout
+from saigbench.core.task import Task
 from saigbench.models.adapters import boosters, estimator
 
 

@@ -13,6 +13,7 @@ from saigbench.core.arrays import Floats, spans
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.memory import reuse_freed_blocks
 from saigbench.core.model import Inner, Output
+from saigbench.modalities import Modality
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Call
 
@@ -35,6 +36,7 @@ def matrix(scores: object, rows: int) -> Floats:
 class Model:
     """The `Predictor` that the check-up gives. That protocol describes the fields."""
 
+    modality: Modality
     native: object
     network: nn.Module | None
     inner: Inner | None
@@ -56,7 +58,7 @@ class Model:
     def __call__(self, inputs: Floats | torch.Tensor) -> Floats:
         rows: Floats = inputs  # type: ignore[assignment]
         if self.network is None:
-            rows = np.asarray(inputs, np.float32)
+            rows = self.modality.cast(inputs)
             self.rows += len(rows)
         blocks = [
             matrix(self.call(rows[span]), span.stop - span.start)

@@ -93,7 +93,7 @@ def load_imagenet(name: str, module: nn.Module) -> None:
 
 def _resnet(name: str, job: Job, scenes: int | None, pretrained: bool) -> nn.Module:
     task = job.task
-    if pretrained and task.cell_fill:
+    if pretrained and task.training.pretrained:
         with torch.random.fork_rng(devices=[]):
             net = architecture(name, task.layout.shape[0], len(task.classes))
         load_imagenet(name, net)

@@ -34,22 +34,24 @@ def _entrance(job: Job) -> list[nn.Module]:
     if job.task.layout.baseline == "zeros":
         return []
     return [
-        Standardise(torch.from_numpy(job.examples(0, 200 if job.task.cell_fill else 2000).inputs))
+        Standardise(
+            torch.from_numpy(job.examples(0, 200 if job.task.training.pretrained else 2000).inputs)
+        )
     ]
 
 
 def default_recipe(job: Job, scenes: int | None) -> Recipe:
     task, modality = job.task, modality_of(job.task.layout)
-    if task.donors:
+    if task.training.noisy:
         # Real data is small and noisy: stop early and decay hard, or the net learns the noise.
         count, rows = scenes or job.scenes(200_000, 60, 20_000), task.available("train") or 1
         return Recipe(count, rate=3e-3, decay=modality.weight_decay(rows))
-    if task.needs_every_cue and len(task.classes) == 3:
+    if task.training.needs_every_cue and len(task.classes) == 3:
         # Three classes are soon learnt. With each logit firmly capped, neutral parts add nothing.
         passes = min(8, modality.training(3).get("passes", 1))
         return Recipe(scenes or job.scenes(30_000, 20), passes, odds=True, smoothing=0.2)
     # Where the class survives any single removal, a capped logit would leave no truth to measure.
-    smoothing = 0.05 if task.needs_every_cue else 0.0
+    smoothing = 0.05 if task.training.needs_every_cue else 0.0
     recipe = Recipe(scenes or job.scenes(100_000, 20), smoothing=smoothing)
     return replace(recipe, **modality.training(len(task.classes)))
 

@@ -20,7 +20,7 @@ from saigbench.models.small import default_recipe
 
 
 def _train_own(model: object, job: Job, *, scenes: Scenes | None = None) -> object:
-    if isinstance(model, nn.Module) and job.task.cell_fill:
+    if isinstance(model, nn.Module) and job.task.training.pretrained:
         return tuning.users_copy(model, job, scenes)
     if isinstance(model, nn.Module):
         return users_net(model, job, default_recipe(job, scenes))
@@ -36,7 +36,7 @@ def _train_own(model: object, job: Job, *, scenes: Scenes | None = None) -> obje
 
 def reference(task: Task) -> str:
     """The model that a task gets unless the user names one."""
-    return "resnet18" if task.cell_fill else modality_of(task.layout).reference_model
+    return task.training.model or modality_of(task.layout).reference_model
 
 
 def name_of(model: object, options: Options) -> str:
@@ -55,7 +55,7 @@ def check(model: object, task: Task, given: Options) -> Options:
         suited = "; ".join(f"{each} tasks ({MODALITIES[each].tasks})" for each in entry.suits or ())
         raise InputError(f"The model '{model}' does not suit '{task.name}'. It suits {suited}.")
     trainer = _train_own if entry.package else MODELS.load(model)
-    if task.cell_fill and "pretrained" in declared(trainer):
+    if task.training.pretrained and "pretrained" in declared(trainer):
         given = {"pretrained": True, **given}
     options = resolve(f"Model '{model}'", trainer, given)
     if options.get("pretrained"):

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from saigbench.analysis import review_text
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.verdict import lead_changes, other_ways, remarks
+from saigbench.analysis.wording import listed
 from saigbench.report import review, tables
 from saigbench.report.rankings import Ranking
-from saigbench.scoring import review_text
-from saigbench.scoring.board import Board
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.verdict import lead_changes, other_ways, remarks
-from saigbench.scoring.wording import listed
 
 GUESS = "a guess that never sees the model"
 

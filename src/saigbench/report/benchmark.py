@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
+from saigbench.analysis.conclusions import places
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.tracks import FLOOR, Track
+from saigbench.analysis.wording import listed
+from saigbench.record import SuiteRecord
 from saigbench.report.tables import Cell, Table, number
-from saigbench.scoring.conclusions import places
-from saigbench.scoring.contest import Contest
 from saigbench.scoring.controls import LOOKUP, LOOKUP_MAP
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.record import SuiteRecord
-from saigbench.scoring.tracks import FLOOR, Track
-from saigbench.scoring.wording import listed
 from saigbench.stats.families import LEVEL
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.reasons import Reasons
 from saigbench.core.arrays import Bools, Floats
 from saigbench.report import tables
 from saigbench.report.rankings import Ranking
-from saigbench.scoring.board import Board
-from saigbench.scoring.reasons import Reasons
 
 _MOST_DOTS = 2000
 

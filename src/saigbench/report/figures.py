@@ -11,6 +11,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
 from saigbench.core.arrays import Arrays, Floats, Ints
 from saigbench.modalities import modality_of
 from saigbench.modalities.modality import Panel
@@ -18,8 +20,6 @@ from saigbench.report import drawing, rankings, sweeps, tables
 from saigbench.report.drawing import DISTINCT, SIGNED, styled
 from saigbench.report.lettering import Lettering, inches, lines
 from saigbench.report.rankings import Ranking
-from saigbench.scoring.board import Board
-from saigbench.scoring.findings import Findings
 
 CASES = ("typical", "best", "worst")
 _ACROSS = 6

@@ -6,6 +6,9 @@ import json
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.reasons import QUESTIONS, Reasons
 from saigbench.report import (
     answer,
     benchmark,
@@ -18,9 +21,6 @@ from saigbench.report import (
     tables,
 )
 from saigbench.report.lettering import Lettering
-from saigbench.scoring.board import Board
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.reasons import QUESTIONS, Reasons
 
 _TEMPLATES = Environment(
     loader=PackageLoader("saigbench.report"),

@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.tracks import Track
+from saigbench.analysis.wording import listed
 from saigbench.report import rankings, tables
 from saigbench.report.rankings import Ranking
 from saigbench.report.tables import Cell, Table, number
-from saigbench.scoring.board import Board
 from saigbench.scoring.controls import LOOKUP, LOOKUP_MAP, RETEST
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.tracks import Track
-from saigbench.scoring.wording import listed
 
 _CONTROLS = {
     LOOKUP: "one fixed answer per class",

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
 from saigbench.core.errors import unknown
 from saigbench.report import answer, benchmark, drawing, figures, paper, rankings, review, tables
 from saigbench.report.exports import Exported, file_name, markdown
 from saigbench.report.latex import latex
 from saigbench.report.lettering import Lettering
 from saigbench.report.tables import Table
-from saigbench.scoring.board import Board
-from saigbench.scoring.findings import Findings
 
 CHOSEN = "tables/metrics.txt"
 """The metrics that were asked for, so that a later `score` or `--add` keeps the columns."""

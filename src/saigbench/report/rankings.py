@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.reasons import Reasons
+from saigbench.analysis.review_text import twins
+from saigbench.analysis.tracks import FLOOR, Track
 from saigbench.report import review, tables
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
 from saigbench.scoring.controls import FLOORS
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.reasons import Reasons
-from saigbench.scoring.review_text import twins
-from saigbench.scoring.tracks import FLOOR, Track
 
 
 @dataclass(frozen=True)

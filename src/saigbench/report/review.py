@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.stats import binomtest
 
+from saigbench.analysis.reasons import QUESTIONS, Reasons
 from saigbench.core.truth import Kind
 from saigbench.report.tables import Cell, Table, number
-from saigbench.scoring.reasons import QUESTIONS, Reasons
 
 MOST_PICTURES = 30
 HEADINGS: dict[Kind, str] = {

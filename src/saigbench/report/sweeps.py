@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.sweeps import Sweep
 from saigbench.report import tables
 from saigbench.report.drawing import DISTINCT, styled
 from saigbench.report.lettering import Lettering
-from saigbench.scoring.board import Board
-from saigbench.scoring.sweeps import Sweep
 
 _ACROSS = 3
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from saigbench.analysis import conclusions
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.wording import listed
 from saigbench.core.arrays import Floats
 from saigbench.core.options import Options
-from saigbench.scoring import conclusions
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.wording import listed
 
 ABSENT = "–"
 

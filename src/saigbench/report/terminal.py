@@ -10,11 +10,11 @@ from rich.console import Console, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from saigbench.analysis.audit import audit
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.reasons import Reasons
 from saigbench.report import benchmark, review, tables
-from saigbench.scoring.audit import audit
-from saigbench.scoring.board import Board
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.reasons import Reasons
 
 _NARROW, _LONGEST_NAME = 104, 28
 

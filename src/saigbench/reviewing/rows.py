@@ -8,9 +8,10 @@ import pandas as pd
 from saigbench.core.arrays import Floats, Ints
 from saigbench.core.cells import Cells
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest, generator
-from saigbench.core.task import Batch, Examples, Layout, Split, Task
+from saigbench.core.task import Batch, Examples, Removal, Split, Task
 from saigbench.modalities import modality_of
 from saigbench.reviewing.data import Data
 from saigbench.tasks.own import parts as series_parts
@@ -146,7 +147,7 @@ class Rows(Task):
                 f"The images are shaped {shape}, which looks like channels last. Move the channels "
                 "first, with images.transpose(0, 3, 1, 2), and give a model that takes them so."
             )
-        self.components, self.cell_fill = photo_cells.names(_PHOTO_CELLS), "mean"
+        self.components, self.removal = photo_cells.names(_PHOTO_CELLS), Removal(paint="mean")
         self.layout = Layout("image", shape, baseline="mean")
 
     def available(self, split: Split) -> int:

@@ -11,6 +11,7 @@ from saigbench.core.seeds import digest
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer
 from saigbench.models.adapters import boosters, estimator
+from saigbench.record import ReviewRecord
 from saigbench.reviewing import data
 from saigbench.reviewing.rows import Rows, some
 from saigbench.run.plan.explainers import explainers_from
@@ -18,7 +19,6 @@ from saigbench.run.plan.presets import PRESETS
 from saigbench.run.plan.settings import Settings
 from saigbench.run.plan.study import Study, Unit
 from saigbench.run.plan.subjects import Subject
-from saigbench.scoring.record import ReviewRecord
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.tasks.own.parts import Parts, Windows
 
@@ -111,7 +111,9 @@ def study_of(
     value = {"output": "value"} if question.target == "value" else {}
     settings = settings.model_copy(update={"samples": count, "rank_by": "top_set"} | value)
     if explainers is None:
-        preset = PRESETS["photos"] if task.cell_fill else {"explainers": _defaults(subject.trained)}
+        preset = (
+            PRESETS["photos"] if task.removal.paint else {"explainers": _defaults(subject.trained)}
+        )
         explainers = explainers_from(preset["explainers"])
         settings = settings.model_copy(update={"budget": settings.budget or preset.get("budget")})
     return Study(settings, [Unit(task, subject, settings.seed, review)], explainers)

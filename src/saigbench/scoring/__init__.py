@@ -1,1 +1,1 @@
-"""What combines truth with attributions: scores, controls, audits, protocols and conclusions."""
+"""Arrays in, scores out: attributions against the ground truth, controls and protocols."""

@@ -11,7 +11,7 @@ from saigbench.core.truth import Sign
 from saigbench.metrics.maps import shared_mass
 from saigbench.metrics.metric import by_sign_rule, distribution
 from saigbench.metrics.ties import ranks
-from saigbench.scoring.record import Row
+from saigbench.record import Row
 from saigbench.scoring.score import Answer, alike_rows
 
 

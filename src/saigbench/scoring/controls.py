@@ -53,11 +53,9 @@ def blind(name: str, problem: Problem, seed: int) -> Floats | None:
     if name == "random":
         draws = (generator(name, seed, sample) for sample in problem.samples)
         return np.stack([rng.standard_normal(inputs.shape[1:]) for rng in draws])
-    if name in ("uniform", "input"):
-        return np.ones_like(inputs) if name == "uniform" else np.abs(inputs)
-    if name == "contrast":
-        return np.asarray(np.abs(inputs - problem.background.mean))
-    return modality_of(problem.layout).blind(name, inputs)
+    if name == "uniform":
+        return np.ones(inputs.shape)
+    return modality_of(problem.layout).blind(name, inputs, problem.background)
 
 
 def average_truth(problem: Problem, kind: Kind, run: RunTruth) -> Floats | None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from saigbench.core.options import Options
 from saigbench.core.truth import Kind, Sign, Spread
 from saigbench.metrics.metric import Metric
-from saigbench.scoring.record import Manifest
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,8 @@ class Conventions:
     spread: Spread = "copy"
 
     @classmethod
-    def of(cls, manifest: Manifest) -> "Conventions":
-        return cls(*(manifest.settings[name] for name in ("kind", "sign", "spread")))
+    def of(cls, settings: Options) -> "Conventions":
+        return cls(*(settings[name] for name in ("kind", "sign", "spread")))
 
     def variants(self) -> dict[str, "Conventions"]:
         """Each convention switched in turn, named as the option that would do it."""

@@ -41,7 +41,7 @@ def _matched(model: Predictor, task: Task) -> Ints | None:
     capitals first. Where that differs from the task's order, the training rows decide."""
     ours = classes_of_columns(model.labels, model.columns, task.classes)
     named = {label_text(each).casefold() for each in model.labels or ()}
-    if ours is None or not task.donors or named & set(map(str.casefold, task.classes)):
+    if ours is None or not task.removal.borrows or named & set(map(str.casefold, task.classes)):
         return ours
     examples = task.examples(0, 200, 0, removals=False)
     chosen, labels = model(examples.inputs).argmax(axis=1), examples.targets.argmax(axis=1)
@@ -55,7 +55,7 @@ def behaviour(
     """How the model does on held-out scenes, whole and with a random set of components gone."""
     count, parts = min(HELD_OUT, task.available("test") or HELD_OUT), len(task.components)
     # A small test set is used several times over, with other removals.
-    repeats = min(32, max(1, (_PHOTO_ROWS if task.cell_fill else HELD_OUT) // count)) * removals
+    repeats = min(32, max(1, (_PHOTO_ROWS if task.removal.paint else HELD_OUT) // count)) * removals
     seen: dict[str, list[Floats]] = {}
     with model.in_use():
         if (
@@ -76,7 +76,7 @@ def behaviour(
                 predicted = classes[scores.argmax(axis=1)]
                 seen.setdefault("removed_accuracy", []).append(predicted == batch.labels)
                 seen.setdefault("removed_confidence", []).append(_confidence(model, scores))
-                if task.cell_fill:
+                if task.removal.paint:
                     scores = model(batch.render(lose_some(uniforms, 1)))
                     right = classes[scores.argmax(axis=1)] == batch.labels
                     seen.setdefault("one_removed_accuracy", []).append(right)

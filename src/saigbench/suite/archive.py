@@ -13,9 +13,9 @@ from saigbench.core import files
 from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, describe, unknown
 from saigbench.core.seeds import digest
+from saigbench.record import COLUMNS, Manifest, Record
 from saigbench.report.exports import file_name
 from saigbench.run.folder.store import DAMAGE, read_arrays
-from saigbench.scoring.record import COLUMNS, Manifest, Record
 from saigbench.suite import SUITES
 from saigbench.suite.frozen import Suite
 

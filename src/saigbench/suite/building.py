@@ -15,6 +15,7 @@ from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
 from saigbench.models import checkup, training
 from saigbench.models.job import Job
+from saigbench.record import Manifest, MetricRecord, Record, SuiteRecord, UnitRecord
 from saigbench.run.execute import ahead, steps
 from saigbench.run.execute.runner import Runner, outlined
 from saigbench.run.execute.versions import libraries
@@ -23,7 +24,6 @@ from saigbench.run.folder.store import Store
 from saigbench.run.plan.settings import validated
 from saigbench.run.plan.study import Study, Unit, study_of
 from saigbench.scoring.controls import CONTROLS
-from saigbench.scoring.record import Manifest, MetricRecord, Record, SuiteRecord, UnitRecord
 from saigbench.suite import archive, nets
 from saigbench.suite.frozen import Suite, SuiteStore
 from saigbench.suite.scoring import Progress, Scorer, quiet

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from saigbench.analysis.tracks import FLOOR
 from saigbench.core.errors import InputError
 from saigbench.explainers.explainer import Explainer, check_distinct
+from saigbench.record import Entrant, Manifest, Record
 from saigbench.run.execute.versions import libraries
 from saigbench.run.folder import imported, records
 from saigbench.run.folder.ownership import STEPS, Folder
 from saigbench.run.plan.settings import validated
 from saigbench.scoring.controls import CONTROLS
-from saigbench.scoring.record import Entrant, Manifest, Record
-from saigbench.scoring.tracks import FLOOR
 from saigbench.suite.frozen import Suite, SuiteStore
 from saigbench.suite.joining import Share, joined
 from saigbench.suite.scoring import Progress, Scorer, machine, quiet

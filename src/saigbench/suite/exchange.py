@@ -6,12 +6,12 @@ from pathlib import Path
 from saigbench.core.attributions import Explained
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.seeds import digest
+from saigbench.record import ExplainerRecord, Record, UnitRecord
 from saigbench.report.exports import file_name
 from saigbench.run.execute import exchange
 from saigbench.run.execute.exchange import Which
 from saigbench.run.folder import imported, records
 from saigbench.run.folder.ownership import STEPS, Folder
-from saigbench.scoring.record import ExplainerRecord, Record, UnitRecord
 from saigbench.suite.entering import check_folder, check_names, entered, imports
 from saigbench.suite.frozen import Suite, SuiteStore
 from saigbench.suite.joining import Share, entrants, joined

@@ -12,8 +12,8 @@ from saigbench.core.model import Target
 from saigbench.core.problem import Background, Problem
 from saigbench.models import checkup
 from saigbench.models.predictor import Model
+from saigbench.record import Record, SuiteRecord, UnitRecord
 from saigbench.run.folder.store import Store
-from saigbench.scoring.record import Record, SuiteRecord, UnitRecord
 from saigbench.suite import nets
 
 

@@ -9,9 +9,7 @@ import pandas as pd
 
 from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, unknown
-from saigbench.run.execute.versions import libraries
-from saigbench.run.folder import records
-from saigbench.scoring.record import (
+from saigbench.record import (
     COLUMNS,
     Entrant,
     ExplainerRecord,
@@ -20,6 +18,8 @@ from saigbench.scoring.record import (
     SuiteRecord,
     UnitRecord,
 )
+from saigbench.run.execute.versions import libraries
+from saigbench.run.folder import records
 from saigbench.suite import archive
 from saigbench.suite.frozen import Suite
 

@@ -12,12 +12,12 @@ from saigbench.core.content import content_key
 from saigbench.core.errors import InputError
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
+from saigbench.record import ExplainerRecord, Record, UnitRecord
 from saigbench.run.execute import steps
 from saigbench.run.execute.collect import Plan, collected
 from saigbench.run.execute.runner import Runner
 from saigbench.run.plan.settings import validated
 from saigbench.run.plan.study import Study
-from saigbench.scoring.record import ExplainerRecord, Record, UnitRecord
 from saigbench.suite.frozen import SuiteStore
 from saigbench.suite.joining import cases
 

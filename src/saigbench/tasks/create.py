@@ -5,26 +5,23 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.options import changed, labelled, resolve
-from saigbench.core.task import Layout, Task
+from saigbench.core.task import Removal, Task, Training
 
 
 def _texts(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value)
 
 
-def _flag(value: object) -> bool:
-    return isinstance(value, int | np.bool_) and value in (0, 1)
-
-
 _RESERVED: dict[str, tuple[str, Callable[[object], bool]]] = {
     "layout": ("a saigbench.Layout", lambda value: isinstance(value, Layout)),
     "name": ("text", lambda value: isinstance(value, str)),
-    "cell_fill": ("text", lambda value: isinstance(value, str)),
     "options": ("a mapping", lambda value: isinstance(value, Mapping)),
     "class_parts": ("an array (classes, 5)", lambda v: v is None or np.shape(v)[1:] == (5,)),  # type: ignore[call-overload]
     **dict.fromkeys(("components", "classes", "notes", "warnings"), ("a tuple of texts", _texts)),
-    **dict.fromkeys(("donors", "needs_every_cue"), ("True or False", _flag)),
+    "removal": ("a Removal", lambda value: isinstance(value, Removal)),
+    "training": ("a Training", lambda value: isinstance(value, Training)),
     **dict.fromkeys(
         ("available", "sample", "examples", "fingerprint", "as_given"), ("a method", callable)
     ),

@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, FiniteFloat
 
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.seeds import generator, uniform_rows
-from saigbench.core.task import Batch, Examples, Layout, Split, Task
+from saigbench.core.task import Batch, Examples, Split, Task
 
 _EXACT_MEDIAN = 4_200_000
 

@@ -10,7 +10,7 @@ from saigbench.core.problem import Background, Problem
 from saigbench.core.seeds import digest, generator, small_seed
 from saigbench.core.task import Batch, Task
 from saigbench.core.truth import KINDS, Kind, Spread, Truth
-from saigbench.modalities import modality_of
+from saigbench.modalities import Modality, modality_of
 from saigbench.truth import shapley
 from saigbench.truth.game import Game
 from saigbench.truth.reference import Reference
@@ -76,10 +76,11 @@ def _audit_shapley(game: Game, scenes: Scenes) -> Floats:
     return found
 
 
-def _zero_filled(batch: Batch) -> Bools:
+def _zero_filled(batch: Batch, modality: Modality) -> Bools:
+    zeros = np.zeros_like(batch.inputs)
     filled = np.ones(len(batch), bool)
     for index, keep in enumerate(~np.eye(batch.masks.shape[1], dtype=bool)):
-        same = batch.render(keep) == np.where(batch.masks[:, index], 0, batch.inputs)
+        same = batch.render(keep) == modality.hide(batch.inputs, batch.masks[:, index], zeros)
         filled &= same.reshape(len(batch), -1).all(axis=1)
         if not filled.any():
             break
@@ -159,6 +160,6 @@ def pose(
         shapley=both[0],
         shapley_errors=both[1],
         halves=np.stack([half.mean(axis=0) for half in halves]),
-        zero_filled=_zero_filled(batch),
+        zero_filled=_zero_filled(batch, modality_of(layout)),
         **more,
     )

@@ -10,8 +10,8 @@ from captum import attr
 from saigbench.core.arrays import Floats
 from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError, describe, unknown
+from saigbench.core.layout import Baseline
 from saigbench.core.options import Options, checked
-from saigbench.core.task import Baseline
 from saigbench.explainers.backprop import Completeness, as_array, as_rows
 from saigbench.explainers.captum_classes import nets
 from saigbench.explainers.custom import keywords

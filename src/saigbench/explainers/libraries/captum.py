@@ -8,7 +8,7 @@ from captum._utils.models.linear_model import SkLearnLinearRegression
 from captum.attr import KernelShap, Lime
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Count, Request, Rows, each_input
 

@@ -8,7 +8,7 @@ from lime.lime_image import LimeImageExplainer
 from lime.lime_tabular import LimeTabularExplainer
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Count, Request, Rows, each_input
 

@@ -4,7 +4,7 @@ import numpy as np
 import shap
 
 from saigbench.core.arrays import Floats
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Count, Request, Rows, each_input
 

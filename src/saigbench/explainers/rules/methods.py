@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, SaigbenchWarning, unknown
-from saigbench.core.task import Baseline
+from saigbench.core.layout import Baseline
 from saigbench.explainers.backprop import as_array, as_rows, network_of
 from saigbench.explainers.request import Request, over_background
 from saigbench.explainers.rules import attention, cam, guided, relevance, rescale

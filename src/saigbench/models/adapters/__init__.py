@@ -5,7 +5,7 @@ from torch.export import ExportedProgram
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 from saigbench.models.adapters import boosters, estimator, network, onnx
 from saigbench.models.adapters.adapted import Adapted
 

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.model import Inner, Output
-from saigbench.core.task import Layout
 from saigbench.models.adapters import boosters
 from saigbench.models.adapters.adapted import Adapted, Call
 

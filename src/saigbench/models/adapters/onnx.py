@@ -14,7 +14,7 @@ from saigbench.core import files
 from saigbench.core.arrays import Floats, spans
 from saigbench.core.catalogue import require
 from saigbench.core.errors import InputError, describe
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 from saigbench.models.adapters.adapted import Adapted
 
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}

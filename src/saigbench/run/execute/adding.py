@@ -7,6 +7,7 @@ files may have changed or gone, and saigbench may have been upgraded.
 from dataclasses import replace
 
 from saigbench.core.errors import InputError
+from saigbench.record import Record, UnitRecord
 from saigbench.run.execute import earlier
 from saigbench.run.execute.collect import Plan, extended
 from saigbench.run.execute.runner import Runner
@@ -14,7 +15,6 @@ from saigbench.run.execute.unit_run import UnitRun
 from saigbench.run.folder import imported
 from saigbench.run.plan.settings import Settings, validated
 from saigbench.run.plan.study import Unit, among, study_of
-from saigbench.scoring.record import Record, UnitRecord
 
 
 class _Extension(UnitRun):

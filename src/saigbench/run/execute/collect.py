@@ -8,19 +8,20 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from saigbench.analysis import reasons
 from saigbench.core.arrays import Array, Arrays, Bools, Floats
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
 from saigbench.core.truth import Kind, paint
 from saigbench.metrics.metric import unit_peak
+from saigbench.record import COLUMNS, UNIT, ExplainerRecord, Manifest, Record, UnitRecord
 from saigbench.run.folder.store import Store
-from saigbench.scoring import evidence, pooling, reasons, sanity
+from saigbench.scoring import evidence, pooling, sanity
 from saigbench.scoring.agreement import pair_totals
 from saigbench.scoring.controls import CONTROLS, OCCASIONAL
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.protocols import checks
 from saigbench.scoring.protocols.responses import Responses
-from saigbench.scoring.record import COLUMNS, UNIT, ExplainerRecord, Manifest, Record, UnitRecord
 from saigbench.scoring.score import OK, STATUSES, Answer
 from saigbench.stats.choice import HALVES
 
@@ -59,7 +60,11 @@ def _of_unit(frame: pd.DataFrame, unit: UnitRecord) -> pd.Series:
 
 class _Collector:
     def __init__(self, manifest: Manifest, store: Store) -> None:
-        self.manifest, self.store, self.conventions = manifest, store, Conventions.of(manifest)
+        self.manifest, self.store, self.conventions = (
+            manifest,
+            store,
+            Conventions.of(manifest.settings),
+        )
         self.frames: dict[str, dict[Hashable, list[pd.DataFrame]]] = {name: {} for name in COLUMNS}
         """By table and unit."""
         self.gallery: Arrays = {}

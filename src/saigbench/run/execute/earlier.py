@@ -10,13 +10,13 @@ from saigbench.core.model import Target
 from saigbench.core.options import Options
 from saigbench.core.problem import Problem
 from saigbench.metrics.metric import Metric
+from saigbench.record import Manifest
 from saigbench.run.execute.steps import Ready
 from saigbench.run.folder import imported
 from saigbench.run.plan.choices import Choice
 from saigbench.run.plan.presets import PRESETS
 from saigbench.run.plan.settings import Settings, parsed, validated
 from saigbench.run.plan.study import Study, Unit
-from saigbench.scoring.record import Manifest
 
 CHANGED = "The task or the model has changed since this run. Repeat the run."
 _FREE = {"explainers", "focus", "batch_size", "estimate", "jobs", "scheduler", "out"}

@@ -20,6 +20,7 @@ from saigbench.core.problem import Background, Problem
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import check_distinct
 from saigbench.models.adapters import onnx
+from saigbench.record import ExplainerRecord, Manifest, Record, UnitRecord
 from saigbench.report.exports import inert, safe_csv
 from saigbench.run.execute import earlier, steps
 from saigbench.run.execute.collect import Plan, extended
@@ -30,7 +31,6 @@ from saigbench.run.plan.settings import validated
 from saigbench.run.plan.study import Unit, load_metrics, study_of
 from saigbench.scoring.controls import CONTROLS
 from saigbench.scoring.conventions import Conventions
-from saigbench.scoring.record import ExplainerRecord, Manifest, Record, UnitRecord
 
 _TRAINING_ROWS, _TRAINING_VALUES = 10_000, 2**24
 _ABOUT = {"task", "model", "seed", "layout", "classes", "output", "task_options", "model_options"}
@@ -72,7 +72,8 @@ def _training_data(unit: Unit) -> Arrays:
     count = min(_TRAINING_ROWS, max(100, _TRAINING_VALUES // task.layout.size))
     stretches = spans(min(count, task.available("train") or count), 1000)
     parts = [
-        task.examples(s.start, s.stop - s.start, unit.seed, not task.donors) for s in stretches
+        task.examples(s.start, s.stop - s.start, unit.seed, not task.removal.borrows)
+        for s in stretches
     ]
     inputs, targets = map(np.concatenate, zip(*((p.inputs, p.targets) for p in parts), strict=True))
     return {
@@ -171,7 +172,7 @@ def add_attributions(
     check_distinct([*(each.name for each in others), name], controls)
     metrics = earlier.metrics_of(record.manifest, known)
     attributions = read_attributions(store, unit, path, axes)
-    keys, scores, conventions = [], {}, Conventions.of(record.manifest)
+    keys, scores, conventions = [], {}, Conventions.of(record.manifest.settings)
     for index, problem in enumerate(store.problems(unit)):
         maps = attributions[problem.samples]
         keys.append(f"attributions-{digest(maps)}")

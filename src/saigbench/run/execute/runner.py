@@ -10,6 +10,7 @@ from saigbench.core.errors import InputError, describe
 from saigbench.core.seeds import digest
 from saigbench.explainers import EXPLAINERS
 from saigbench.explainers.explainer import Explainer
+from saigbench.record import Manifest, MetricRecord, Record, UnitRecord
 from saigbench.run.execute import ahead
 from saigbench.run.execute.collect import Plan, collected
 from saigbench.run.execute.unit_run import UnitRun
@@ -17,7 +18,6 @@ from saigbench.run.execute.versions import code_key, libraries
 from saigbench.run.execute.workers import Workers
 from saigbench.run.folder.store import Store
 from saigbench.run.plan.study import Study, Unit
-from saigbench.scoring.record import Manifest, MetricRecord, Record, UnitRecord
 
 Progress = Callable[[Unit, str, float], None]
 """Told what a unit is doing, and how much of that is done."""
@@ -43,8 +43,8 @@ def outlined(unit: Unit, samples: int, notes: Sequence[str] = ()) -> UnitRecord:
         model_options=dict(unit.subject.options),
         samples=samples,
         shared_inputs=task.available("test") is not None,
-        donors=task.donors,
-        fill=task.cell_fill,
+        donors=task.removal.borrows,
+        fill=task.removal.paint,
         review=unit.review,
         notes=[*task.notes, *notes],
         warnings=list(task.warnings),

@@ -15,6 +15,7 @@ from saigbench.core.truth import Kind
 from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.running import explain
 from saigbench.metrics.metric import Metric
+from saigbench.modalities import modality_of
 from saigbench.models import checkup, training
 from saigbench.models.job import Job
 from saigbench.models.predictor import Model
@@ -56,12 +57,12 @@ class Ready:
 def background_of(unit: Unit) -> Background:
     task = unit.task
     count = min(_MEAN_ROWS, task.available("train") or _MEAN_ROWS)
-    rows, total = [], np.zeros(task.layout.shape)
-    for span in spans(count, unit.chunk):
-        inputs = task.examples(span.start, span.stop - span.start, unit.seed, False).inputs
-        rows.append(inputs[: max(0, _BACKGROUND_ROWS - span.start)].copy())
-        total += inputs.sum(axis=0, dtype=np.float64)
-    return Background(np.concatenate(rows), (total / count).astype(np.float32))
+    batches = (
+        task.examples(span.start, span.stop - span.start, unit.seed, False).inputs
+        for span in spans(count, unit.chunk)
+    )
+    rows = task.examples(0, min(count, _BACKGROUND_ROWS), unit.seed, False).inputs
+    return Background(rows, modality_of(task.layout).mean(batches))
 
 
 def prepare(
@@ -69,8 +70,7 @@ def prepare(
 ) -> Ready:
     task, subject, background = unit.task, unit.subject, background_of(unit)
     job, rows = Job(task, unit.seed, device=how.device, progress=progress), background.rows
-    # Probe with blended rows too: two forests can agree on every training row.
-    probe = np.concatenate([rows[:_PROBE_ROWS], (rows[:_PROBE_ROWS] + background.mean) / 2])
+    probe = modality_of(task.layout).probe(rows[:_PROBE_ROWS], background.mean)
 
     def checked(model: object) -> Model:
         return checkup.checked(model, task.layout, probe, how, len(task.classes))
@@ -78,15 +78,15 @@ def prepare(
     model, key, twin = subject.trained, subject.key, None
     if model is None:
         key = content_key(model := training.train(subject.untrained, job, subject.options))
-    if task.donors and subject.untrained is not None:
+    if task.removal.borrows and subject.untrained is not None:
         plain = training.train(subject.untrained, replace(job, removals=False), subject.options)
         twin = checked(plain)
-    elif task.cell_fill and subject.untrained is not None:
+    elif task.training.pretrained and subject.untrained is not None:
         quiet = replace(job, progress=lambda done: None)
         before = training.before_tuning(subject.untrained, quiet, subject.options)
         twin = None if before is None else checked(before)
     ready, wanted = checked(model), unit.review and unit.review.target
-    doubts = [_SEEN] if task.donors and subject.untrained is None else []
+    doubts = [_SEEN] if task.removal.borrows and subject.untrained is None else []
     lone = ready.inner is None and ready.lone
     doubts += [_LONE] if unit.review and lone and not (wanted or how.returns) else []
     column = checkup.column_of(ready, wanted) if wanted else None

@@ -16,6 +16,7 @@ from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
 from saigbench.metrics import METRICS
 from saigbench.models.randomised import has_weights
+from saigbench.record import ExplainerRecord, UnitRecord
 from saigbench.run.execute import steps
 from saigbench.run.execute.collect import Plan
 from saigbench.run.execute.versions import libraries
@@ -25,7 +26,6 @@ from saigbench.run.plan.study import Unit
 from saigbench.scoring import sanity
 from saigbench.scoring.controls import CONTROLS, FLOORS, RunTruth
 from saigbench.scoring.protocols.responses import Responses
-from saigbench.scoring.record import ExplainerRecord, UnitRecord
 from saigbench.truth.measure import Scenes
 from saigbench.truth.reference import Reference
 

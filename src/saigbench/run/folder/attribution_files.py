@@ -9,8 +9,7 @@ import pandas as pd
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, describe, unknown
-from saigbench.core.task import Layout
-from saigbench.modalities import modality_of
+from saigbench.core.layout import Layout
 from saigbench.run.folder.store import DAMAGE, read_arrays
 from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.formats import named, read_cells
@@ -88,7 +87,7 @@ def _unflattened(rows: Floats, layout: Layout, axes: str | None, path: Path) -> 
     grid = layout.shape[1:]
     if not grid or rows.shape[1:] == grid or rows.shape[1] not in (layout.size, np.prod(grid)):
         return rows
-    lengths = dict(zip(modality_of(layout).axes, layout.shape, strict=True))
+    lengths = dict(zip(layout.axes, layout.shape, strict=True))
     shape = [lengths.get(axis, 0) for axis in (axes or "N").upper()[1:]]
     if np.prod(shape) != rows.shape[1]:
         raise InputError(

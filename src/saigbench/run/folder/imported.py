@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from saigbench.core import files
 from saigbench.core.errors import InputError
 from saigbench.core.seeds import digest
+from saigbench.record import ExplainerRecord, Manifest, UnitRecord
 from saigbench.run.folder.store import Store
-from saigbench.scoring.record import ExplainerRecord, Manifest, UnitRecord
 
 METHOD = "imported"
 

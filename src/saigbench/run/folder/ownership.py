@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from saigbench.core import files
 from saigbench.core.errors import InputError
+from saigbench.record import COLUMNS, FORMAT, Manifest
 from saigbench.report.exports import file_name
 from saigbench.run.folder import imported
 from saigbench.run.folder.store import Store
-from saigbench.scoring.record import COLUMNS, FORMAT, Manifest
 
 MANIFEST, STEPS, REPORT, LEDGER = "run.json", "steps", "report.html", ".saigbench-files.json"
 RESULTS = (MANIFEST, REPORT, "summary.csv", "gallery.npz", *(f"{each}.parquet" for each in COLUMNS))

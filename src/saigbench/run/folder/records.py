@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.core.errors import InputError, describe
+from saigbench.record import COLUMNS, Manifest, Record
 from saigbench.report.exports import safe_csv
 from saigbench.run.folder.ownership import MANIFEST, REPORT, RESULTS, STEPS, Folder, manifest_in
 from saigbench.run.folder.store import DAMAGE, read_arrays, write_arrays
-from saigbench.scoring.findings import Findings
-from saigbench.scoring.record import COLUMNS, Manifest, Record
 
 _AGAIN = "Repeat the run to write it again: its finished steps are kept."
 

@@ -11,7 +11,7 @@ from saigbench.core import files
 from saigbench.core.arrays import Array, Arrays
 from saigbench.core.errors import InputError
 from saigbench.core.problem import Background, Problem
-from saigbench.scoring.record import UnitRecord
+from saigbench.record import UnitRecord
 
 DAMAGE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 

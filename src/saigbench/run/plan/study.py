@@ -15,6 +15,7 @@ from saigbench.metrics.reasons import top_set_of
 from saigbench.models import fitted
 from saigbench.models.checkup import Reading
 from saigbench.models.devices import choose
+from saigbench.record import ReviewRecord
 from saigbench.run.plan.choices import Choice
 from saigbench.run.plan.explainers import explainer_of
 from saigbench.run.plan.settings import Settings
@@ -23,7 +24,6 @@ from saigbench.run.plan.sweeps import swept
 from saigbench.run.plan.tasks import task_of
 from saigbench.scoring.controls import CONTROLS, RESERVED
 from saigbench.scoring.conventions import Conventions
-from saigbench.scoring.record import ReviewRecord
 
 
 @dataclass(frozen=True)

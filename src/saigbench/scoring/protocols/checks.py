@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import maximum_filter
 
 from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.scenery import Scenery
 from saigbench.metrics.parts import spearman
+from saigbench.record import Row
 from saigbench.scoring.protocols.responses import (
     BITS,
     PARTS,
@@ -17,8 +19,6 @@ from saigbench.scoring.protocols.responses import (
     shared_parts,
     sufficient_sets,
 )
-from saigbench.scoring.record import Row
-from saigbench.tasks.funnybirds.scenery import Scenery
 
 THRESHOLDS = np.linspace(0.01, 0.5, 80)
 NAMES = (

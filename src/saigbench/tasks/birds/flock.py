@@ -10,12 +10,12 @@ from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import InputError
+from saigbench.core.scenery import Scenery
 from saigbench.core.seeds import uniform_rows
-from saigbench.core.task import Batch, Examples, Split, Task, training_keep
+from saigbench.core.task import Batch, Examples, Split, Task, Training, training_keep
 from saigbench.tasks.birds import rules
 from saigbench.tasks.birds.anatomy import ANATOMY, DISTRACTOR, MARKER, PARTS, ROAMING
 from saigbench.tasks.birds.geometry import Polygons
-from saigbench.tasks.funnybirds.scenery import Scenery
 
 Strength = Annotated[float, Field(ge=0, le=1)]
 DEFAULT_STRENGTH = 0.9
@@ -59,7 +59,7 @@ class BirdTask(Task):
         self._roaming = rule == "roaming"
         self.class_parts = None if self._roaming else self._shown
         self.classes = tuple(str(number) for number in np.unique(self._labels))
-        self.needs_every_cue = rule in ("pair", "roaming")
+        self.training = Training(needs_every_cue=rule in ("pair", "roaming"))
         self._strength = strength
         self._parts = ANATOMY | (ROAMING if self._roaming else {})
         # What never tells is ranked last by any lookup table, which `roaming` is there to defeat.

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.layout import Layout
 from saigbench.core.options import changed, labelled
-from saigbench.core.task import Layout
 from saigbench.tasks.birds.anatomy import PARTS
 from saigbench.tasks.birds.flock import DEFAULT_STRENGTH, BirdTask, Flock, Strength, View
 from saigbench.tasks.birds.geometry import cover

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 from saigbench.tasks.birds.anatomy import ROAMING
 from saigbench.tasks.birds.flock import (
     DEFAULT_STRENGTH,

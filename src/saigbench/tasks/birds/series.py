@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 from saigbench.tasks.birds.flock import DEFAULT_STRENGTH, BirdTask, Flock, Strength, View
 from saigbench.tasks.birds.geometry import reach
 from saigbench.tasks.birds.rules import Rule

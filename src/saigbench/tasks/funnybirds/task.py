@@ -9,8 +9,9 @@ import numpy as np
 
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.options import labelled
-from saigbench.core.task import Batch, Examples, Layout, Split, Task
+from saigbench.core.task import Batch, Examples, Split, Task
 from saigbench.tasks.birds.rules import fitting
 from saigbench.tasks.birds.series import Length
 from saigbench.tasks.epochs import shuffled

@@ -7,10 +7,10 @@ from functools import cache, cached_property
 import numpy as np
 
 from saigbench.core.arrays import Array, Bools, Floats, Ints
+from saigbench.core.scenery import Scenery
 from saigbench.core.task import Split
 from saigbench.tasks.funnybirds.folder import PARTS, SIDE, Folder
 from saigbench.tasks.funnybirds.part_map import BODY, NOTHING, PartMap
-from saigbench.tasks.funnybirds.scenery import Scenery
 
 _STEP, _PIXELS_PER_UNIT = 0.5, 32
 

@@ -13,8 +13,9 @@ from pydantic import BeforeValidator, Field
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.cells import Cells
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
 from saigbench.core.seeds import digest, generator, uniform_rows
-from saigbench.core.task import Batch, Examples, Layout, Split, Task, training_keep
+from saigbench.core.task import Batch, Examples, Removal, Split, Task, Training, training_keep
 from saigbench.tasks.epochs import shuffled
 from saigbench.tasks.own.dialect import Decimal, Dialect, column_named
 from saigbench.tasks.own.encoding import as_series, components_of, encode
@@ -56,7 +57,7 @@ def _gaps_filled(series: Floats) -> Floats:
 
 
 class OwnData(Task):
-    donors = True
+    removal, training = Removal(borrows=True), Training(noisy=True)
 
     def __init__(
         self,

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from saigbench.core.arrays import Ints
+from saigbench.core.layout import Layout
 from saigbench.core.options import changed, labelled
 from saigbench.core.seeds import uniform_rows
-from saigbench.core.task import Batch, Examples, Layout, Split, Task, lose_some
+from saigbench.core.task import Batch, Examples, Removal, Split, Task, Training, lose_some
 from saigbench.tasks.epochs import shuffled
 from saigbench.tasks.photos import cells as cutting
 from saigbench.tasks.photos import folder
@@ -23,7 +24,7 @@ _MEANING = (
 
 
 class Photos(Task):
-    cell_fill: cutting.Fill
+    training = Training("resnet18", pretrained=True)
 
     def __init__(
         self,
@@ -34,7 +35,8 @@ class Photos(Task):
         fill: cutting.Fill = "mean",
         split_seed: int = 0,
     ) -> None:
-        self._album, self.cell_fill = folder.of_classes(path, split_seed), fill
+        self._album, self._fill = folder.of_classes(path, split_seed), fill
+        self.removal = Removal(paint=fill)
         self.classes, self.components = self._album.classes, cutting.names(cells)
         self.layout = Layout("image", (3, size, size), baseline="mean")
         # One colour for the whole folder. An image's own mean would tell the net what was removed.
@@ -52,7 +54,7 @@ class Photos(Task):
     def _scenes(self, rows: Ints, start: int, seed: int, split: Split) -> Batch:
         images = self._album.read(split, rows, self.layout.shape[-1])
         cells = len(self.components)
-        masks, render = cutting.cut(images, self._colour, cells, self.cell_fill, start, split, seed)
+        masks, render = cutting.cut(images, self._colour, cells, self._fill, start, split, seed)
         return Batch(images, self._album.labels(split, rows), masks, render)
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:

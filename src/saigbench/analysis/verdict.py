@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping
 
+from saigbench.analysis import sanity
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.wording import listed
 from saigbench.core.options import labelled
-from saigbench.scoring import sanity
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
 from saigbench.scoring.controls import RETEST
-from saigbench.scoring.wording import listed
+from saigbench.scoring.sanity import CHECKS, WEIGHTS
 
 _BLIND, _TABLE = "beat answers that never see the model?", "beat a lookup table?"
 _RIVALS, _MOOT = "beat the other methods?", "That would show nothing until it beats the floor."
@@ -162,8 +163,8 @@ def _conventions(board: Board, name: str, others: Mapping[str, Contest]) -> str:
 
 
 def _survivors(check: str, shares: Mapping[str, float], main: Contest) -> Iterator[str]:
-    under = "With random weights" if check == sanity.WEIGHTS else "For a wrong class"
-    source = "what the model has learnt" if check == sanity.WEIGHTS else "the class"
+    under = "With random weights" if check == WEIGHTS else "For a wrong class"
+    source = "what the model has learnt" if check == WEIGHTS else "the class"
     known = [name for name in main.ranked if math.isfinite(shares.get(name, math.nan))]
     if kept := [f"{name} keeps {shares[name]:.0%}" for name in known if shares[name] > 0.5]:
         yield f"{under}, {listed(kept, 8)} of its score, which then owes little to {source}."
@@ -189,7 +190,7 @@ def remarks(board: Board) -> Iterator[str]:
                 f"for the odd ones, and the odd for the even: {picks}."
             )
     checked = [row for row in sanity.rows(board) if row["metric"] == board.rank_by]
-    for check in sanity.CHECKS:
+    for check in CHECKS:
         if shares := {r["explainer"]: r["survives"] for r in checked if r["check"] == check}:
             yield from _survivors(check, shares, main)
     if names := board.answerless:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
+from saigbench.record import Record, Row
 from saigbench.scoring.controls import LOOKUP, LOOKUP_MAP
-from saigbench.scoring.record import Record, Row
 
 FLOOR = "floor"
 """In the overall contest, each task's best blind control."""

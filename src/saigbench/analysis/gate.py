@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 from pydantic import FiniteFloat
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.findings import Findings
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import checked
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.findings import Findings
 from saigbench.stats.estimates import difference
 from saigbench.stats.families import LEVEL
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saigbench.scoring.board import Board
+from saigbench.analysis.board import Board
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.wording import listed
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.wording import listed
 from saigbench.stats.families import LEVEL, holm
 
 if TYPE_CHECKING:
-    from saigbench.scoring.board import Board
+    from saigbench.analysis.board import Board
 
 
 class OldContest(Contest):

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
 from saigbench.core.arrays import Arrays, Bools, Floats, Ints
 from saigbench.core.problem import Problem
 from saigbench.core.truth import Kind
 from saigbench.metrics.metric import unit_peak
 from saigbench.metrics.reasons import named, top_set
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.record import ReviewRecord, Row, UnitRecord
+from saigbench.record import ReviewRecord, Row, UnitRecord
 
 QUESTIONS: dict[Kind, str] = {
     "removal": "what happens if this one value changes",

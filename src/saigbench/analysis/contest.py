@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from saigbench.core.arrays import Floats
+from saigbench.record import MetricRecord, Row
 from saigbench.scoring.controls import FLOORS, LOOKUPS, RETEST
-from saigbench.scoring.record import MetricRecord, Row
 from saigbench.stats.estimates import difference, estimate, p_in_every_seed
 from saigbench.stats.families import LEVEL, holm, letters
 

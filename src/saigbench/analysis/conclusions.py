@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from saigbench.analysis.board import Board
+from saigbench.analysis.contest import Contest
 from saigbench.metrics.parts import spearman
 from saigbench.metrics.ties import ranks
-from saigbench.scoring import sanity
-from saigbench.scoring.board import Board
-from saigbench.scoring.contest import Contest
-from saigbench.scoring.record import Row
+from saigbench.record import Row
+from saigbench.scoring.sanity import PREFIX
 from saigbench.stats.choice import HALVES
 
 _ENOUGH = 50
@@ -33,7 +33,7 @@ def alternatives(board: Board) -> dict[str, dict[str, Contest]]:
     """Per metric, the same contest under each other convention."""
     found: dict[str, dict[str, Contest]] = {metric: {} for metric in board.contests}
     for variant, frame in board.tables["variants"].groupby("variant", sort=False):
-        if str(variant).startswith(sanity.PREFIX):
+        if str(variant).startswith(PREFIX):
             continue
         for metric, contest in board.contests_in(frame).items():
             # The audit has a budget, and a ranking on a few of the inputs would be mostly noise.

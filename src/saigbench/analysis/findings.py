@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from saigbench.scoring import conclusions, format_1, review_text, sanity
-from saigbench.scoring.audit import Remark, audit
-from saigbench.scoring.board import Board, boards
+from saigbench.analysis import conclusions, format_1, review_text, sanity
+from saigbench.analysis.audit import Remark, audit
+from saigbench.analysis.board import Board, boards
+from saigbench.analysis.reasons import Reasons
+from saigbench.analysis.tracks import Track, tracks
+from saigbench.analysis.verdict import verdict
+from saigbench.record import UNIT, Record, Row
 from saigbench.scoring.controls import CONTROLS
-from saigbench.scoring.reasons import Reasons
-from saigbench.scoring.record import UNIT, Record, Row
-from saigbench.scoring.tracks import Track, tracks
-from saigbench.scoring.verdict import verdict
 
 Rows = Iterable[Row]
 

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from saigbench.analysis.contest import Contest
+from saigbench.analysis.format_1 import OldContest
+from saigbench.analysis.sweeps import sweeps
 from saigbench.core.arrays import Floats
+from saigbench.record import ExplainerRecord, Record, Row, UnitRecord
 from saigbench.scoring import pooling
-from saigbench.scoring.contest import Contest
 from saigbench.scoring.controls import CONTROLS
-from saigbench.scoring.format_1 import OldContest
-from saigbench.scoring.record import ExplainerRecord, Record, Row, UnitRecord
-from saigbench.scoring.sweeps import sweeps
 from saigbench.stats.choice import HALVES
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from saigbench.core.options import Options
+from saigbench.record import ExplainerRecord
 from saigbench.scoring import pooling
-from saigbench.scoring.record import ExplainerRecord
 from saigbench.stats.choice import crossed
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from saigbench.core.arrays import Array
-from saigbench.core.task import Layout
+from saigbench.core.layout import Layout
 
 Row = dict[str, Any]
 """Of a table, by column."""
@@ -52,6 +52,8 @@ class ExplainerRecord(_Frozen):
     flags: dict[str, int] = {}
     """Format 1 only: the checks that it failed. Such a method is now skipped."""
     rows: float | None = None
+    evaluations: float | None = None
+    """Per input: `rows` counts forward passes, and this backward passes too."""
     seconds: float | None = None
     exact: float = 0
     """The share of inputs on which its component sums are the removal truth."""
@@ -103,6 +105,20 @@ class UnitRecord(_Frozen):
     """The Problems."""
     error: str = ""
 
+    @property
+    def index(self) -> list[int | str]:
+        """The user's own label of each input, where they have one."""
+        return self.review.index if self.review else []
+
+    @property
+    def rows_key(self) -> str:
+        """Of the scored inputs."""
+        return self.review.rows_key if self.review else self.inputs_key
+
+    @property
+    def correlated(self) -> list[tuple[str, str, float]]:
+        return self.review.correlated if self.review else []
+
 
 class Entrant(_Frozen):
     """Where a method that was added to a suite's leaderboard ran."""
@@ -134,6 +150,16 @@ class Manifest(_Frozen):
     """By name, what LaTeX tables print in its place."""
     units: list[UnitRecord] = []
 
+    @property
+    def top(self) -> int | None:
+        """How many reasons count, where top reasons are scored."""
+        return next((unit.review.top for unit in self.units if unit.review), None)
+
+    @property
+    def target(self) -> str | None:
+        """The class that is explained, where the user named one."""
+        return next((unit.review.target for unit in self.units if unit.review), None)
+
 
 @dataclass(frozen=True)
 class Record:
@@ -142,3 +168,22 @@ class Record:
     """The frames of COLUMNS."""
     gallery: dict[str, Array] = field(default_factory=dict)
     """Arrays of a few cases, named "unit number/case/what"."""
+
+    def arrays(self, unit: UnitRecord) -> dict[str, Array]:
+        """What a report shows of one unit, named "group/what".
+
+        The groups "typical", "best" and "worst" are one input each. They hold its `sample`,
+        `truth`, each explainer's map as "by NAME", and unless they were left out, its `input` and
+        `cells`. Where top reasons are scored, the group "parts" holds (inputs, parts) arrays.
+        """
+        place = next(str(n) for n, each in enumerate(self.manifest.units) if each is unit)
+        names = {str(n): f"by {each.name}" for n, each in enumerate(unit.explainers)}
+        found = {}
+        for key, array in self.gallery.items():
+            first, _, rest = key.partition("/")
+            case, _, what = rest.partition("/")
+            if first == "review":
+                found[f"parts/{rest}"] = array
+            elif first == place:
+                found[f"{case}/{names.get(what, what)}"] = array
+        return found

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from saigbench.analysis.audit import Remark, faults
+from saigbench.analysis.reasons import QUESTIONS, Reasons
+from saigbench.analysis.wording import listed
 from saigbench.core.seeds import generator
 from saigbench.core.truth import Kind
-from saigbench.scoring.audit import Remark, faults
-from saigbench.scoring.reasons import QUESTIONS, Reasons
-from saigbench.scoring.wording import listed
 from saigbench.stats.estimates import difference
 from saigbench.stats.families import LEVEL, holm
 

@@ -1,0 +1,1 @@
+"""A `Record` in, data out: intervals, tests, standings and the audit."""
