@@ -1,7 +1,7 @@
 """Metrics: one score per input, for attributions against the truth.
 
-`sim`, `kl`, `auc` and `emd` take two arrays shaped (N, ...) and return (N,). A score is NaN where
-the truth leaves it without meaning, and the worst value where the attribution is unusable.
+The functions here take two arrays shaped (N, ...) and return (N,). A score is NaN where the truth
+leaves it without meaning, and the worst value where the attribution is unusable.
 """
 
 from importlib import import_module
@@ -11,9 +11,9 @@ from saigbench.core.catalogue import Catalogue, Entry
 
 if TYPE_CHECKING:
     from saigbench.metrics.metric import Metric
-    from saigbench.metrics.plain import auc, emd, kl, sim
+    from saigbench.metrics.plain import auc, auc_borji, emd, kl, kl_minmax, sim, sim_minmax
 
-__all__ = ["Metric", "auc", "emd", "kl", "sim"]
+__all__ = ["Metric", "auc", "auc_borji", "emd", "kl", "kl_minmax", "sim", "sim_minmax"]
 
 _HERE = "saigbench.metrics"
 METRICS = Catalogue(
@@ -30,8 +30,13 @@ METRICS = Catalogue(
         "top_part": Entry(f"{_HERE}.parts:TOP_PART", "finds the most important component"),
         "sign_agreement": Entry(f"{_HERE}.parts:SIGN_AGREEMENT", "truth whose sign is matched"),
         "emd": Entry(f"{_HERE}.transport:EMD", "distance to move the mass; lower is better"),
+        "sim_minmax": Entry(f"{_HERE}.minmax:SIM_MINMAX", "the paper's SIM, on request"),
+        "kl_minmax": Entry(f"{_HERE}.minmax:KL_MINMAX", "the paper's KL, on request"),
+        "auc_borji": Entry(f"{_HERE}.minmax:AUC_BORJI", "the paper's AUC, on request"),
     },
 )
+ON_REQUEST = ("sim_minmax", "kl_minmax", "auc_borji")
+"""Scored only in runs that ask for them."""
 
 
 def __getattr__(name: str) -> Any:

@@ -26,7 +26,7 @@ class Metric:
     worst: float
     form: Form = "map"
     signed: bool = False
-    """Whether pooled values keep their signs, whatever the sign rule."""
+    """Whether values keep their signs, whatever the sign rule. Maps then do not sum to 1."""
     modalities: tuple[str, ...] = ("image", "series", "table")
     spatial: bool = False
     """Whether it needs the grid. If not, maps come flat, and without unmeasured features."""
@@ -62,8 +62,12 @@ def score_maps(
     metric: Metric, attributions: Floats, truth: Floats, sign: Sign
 ) -> tuple[Floats, Bools]:
     """Scores, and which attributions had nothing to score. Both arrays are (N, *grid)."""
-    e, usable = distribution(by_sign_rule(attributions, sign))
-    g, meaningful = distribution(by_sign_rule(truth, sign))
+    if metric.signed:
+        e, g = attributions, truth
+        usable, meaningful = (each.reshape(len(each), -1).any(axis=1) for each in (e, g))
+    else:
+        e, usable = distribution(by_sign_rule(attributions, sign))
+        g, meaningful = distribution(by_sign_rule(truth, sign))
     if not metric.spatial:
         e, g = e.reshape(len(e), -1), g.reshape(len(g), -1)
     return settle(metric, metric.function(e, g), usable, meaningful), ~usable

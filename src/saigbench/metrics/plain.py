@@ -9,10 +9,13 @@ from saigbench.core.options import checked
 from saigbench.core.truth import Sign
 from saigbench.metrics.maps import AUC, KL, SIM
 from saigbench.metrics.metric import Metric, score_maps, unit_peak
+from saigbench.metrics.minmax import AUC_BORJI, KL_MINMAX, SIM_MINMAX
 from saigbench.metrics.transport import EMD
 
 
-def _scored(metric: Metric, attributions: ArrayLike, truth: ArrayLike, sign: Sign) -> Floats:
+def _scored(
+    metric: Metric, attributions: ArrayLike, truth: ArrayLike, sign: Sign = "abs"
+) -> Floats:
     e, g = np.asarray(attributions), np.asarray(truth)
     shapes = f"The attributions are shaped {e.shape} and the truth {g.shape}"
     if not (2 <= e.ndim <= 4 and e.size and g.ndim == e.ndim):
@@ -43,3 +46,18 @@ def auc(attributions: ArrayLike, truth_maps: ArrayLike, *, sign: Sign = "abs") -
 def emd(attributions: ArrayLike, truth_maps: ArrayLike, *, sign: Sign = "abs") -> Floats:
     """Wasserstein-1 distance over the diameter, for (N, T), (N, H, W) or (N, C, H, W)."""
     return _scored(EMD, attributions, truth_maps, sign)
+
+
+def sim_minmax(attributions: ArrayLike, truth_maps: ArrayLike) -> Floats:
+    """`sim` of the signed maps, once each is shifted so that its lowest value is 0."""
+    return _scored(SIM_MINMAX, attributions, truth_maps)
+
+
+def kl_minmax(attributions: ArrayLike, truth_maps: ArrayLike) -> Floats:
+    """`kl` of the signed maps, shifted in the same way. Lower is better."""
+    return _scored(KL_MINMAX, attributions, truth_maps)
+
+
+def auc_borji(attributions: ArrayLike, truth_maps: ArrayLike) -> Floats:
+    """Borji's ROC area for finding the features in the upper half of the truth's range."""
+    return _scored(AUC_BORJI, attributions, truth_maps)

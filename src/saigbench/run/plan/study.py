@@ -1,5 +1,6 @@
 """From names to objects. Whatever can be refused is refused here, before any long work."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from torch import nn
@@ -9,7 +10,7 @@ from saigbench.core.errors import InputError, unknown
 from saigbench.core.memory import check_fits
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer, check_distinct
-from saigbench.metrics import METRICS
+from saigbench.metrics import METRICS, ON_REQUEST
 from saigbench.metrics.metric import Metric
 from saigbench.metrics.reasons import top_set_of
 from saigbench.models import fitted
@@ -61,7 +62,7 @@ class Study:
             settings.output, settings.returns, settings.batch_size, device, decides
         )
         self.conventions = Conventions(settings.kind, settings.sign, settings.spread)
-        self.metrics = load_metrics(review)
+        self.metrics = load_metrics(review, [settings.rank_by])
         sweeps = dict.fromkeys(each.sweep for each in self.explainers if each.sweep)
         self.settings = among(settings, [*(each.name for each in self.explainers), *sweeps])
         if settings.faithfulness:
@@ -111,8 +112,11 @@ def among(settings: Settings, names: list[str], reserved: tuple[str, ...] = RESE
     return settings.model_copy(update={"focus": meant[0]})
 
 
-def load_metrics(review: ReviewRecord | None = None) -> dict[str, Metric]:
-    metrics = {name: METRICS.load(name) for name in METRICS.entries}
+def load_metrics(
+    review: ReviewRecord | None = None, requested: Collection[str] = ON_REQUEST
+) -> dict[str, Metric]:
+    names = [name for name in METRICS.entries if name in requested or name not in ON_REQUEST]
+    metrics = {name: METRICS.load(name) for name in names}
     for name, metric in metrics.items():
         if not isinstance(metric, Metric):
             raise InputError(f"The metric '{name}' must be a saigbench.metrics.Metric.")
