@@ -10,6 +10,8 @@ BIRDS = ("binary", "series", "colour", "bird-table")
 RULES = ("classes", "pair", "roaming", "shortcut")
 TASKS = [(name, {"rule": rule}) for name in BIRDS for rule in RULES]
 TASKS += [("table", {}), ("table", {"step": "zero", "features": 7, "levels": 4})]
+TASKS += [(name, {"rule": "secret"}) for name in (*BIRDS, "sensors")]
+TASKS += [("colour", {"texture": True, "size": 40})]
 TASKS += [("binary", {"size": 101}), ("series", {"length": 1251})]
 
 
@@ -157,6 +159,8 @@ def test_the_table_follows_its_formula(given, weights):
         (lambda: sb.task("table", weights="1,nan,2"), "finite"),
         (lambda: sb.task("binary", size=4000), "512"),
         (lambda: sb.task("binary", strength=0.5), "rule='shortcut'"),
+        (lambda: sb.task("series", rule_seed=2), "rule='secret'"),
+        (lambda: sb.task("sensors", rule_seed=-1), "greater than or equal to 0"),
         (lambda: sb.task("table").sample(0), "1 or more"),
         (lambda: sb.task("table").sample(3, split="dev"), "train, test"),
         (lambda: sb.task("table").sample(3).render([True]), r"\(3,\) or \(3, 3\)"),

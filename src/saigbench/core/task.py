@@ -100,6 +100,8 @@ class Training:
     """Whether the data is small and noisy, so that a net must stop early."""
     needs_every_cue: bool = False
     """Whether losing any one telling part puts the class in doubt."""
+    graded: bool = False
+    """Whether every part shifts the odds by an amount of its own, which a net has to learn."""
 
 
 class Task(ABC):
@@ -129,6 +131,10 @@ class Task(ABC):
 
     def as_given(self) -> "Task":
         """The same task with the user's columns as they are, for a model fitted on those."""
+        return self
+
+    def for_model(self, number: int) -> "Task":
+        """The task that a study's first model learns (0), its second (1), and so on."""
         return self
 
     def sample(self, count: int, seed: int = 0, split: Split = "test") -> Batch:

@@ -9,6 +9,7 @@ MODELS = Catalogue(
     {
         "cnn": Entry(f"{_HERE}.small:cnn", "a small 2-D or 1-D CNN", suits=("image", "series")),
         "mlp": Entry(f"{_HERE}.small:mlp", "a two-layer MLP", suits=("table",)),
+        "lstm": Entry(f"{_HERE}.recurrent:lstm", "a small recurrent net", suits=("series",)),
         "resnet18": Entry(f"{_HERE}.resnet:resnet18", "ResNet-18", suits=_IMAGES),
         "resnet50": Entry(f"{_HERE}.resnet:resnet50", "ResNet-50", suits=_IMAGES),
         "vit": Entry(f"{_HERE}.vit:vit", "a small vision transformer", suits=_IMAGES),

@@ -35,6 +35,9 @@ class Recipe:
     smoothing: float = 0.0
     """Label smoothing. It caps the logit of a class that is certain, so that a component which adds
     no information adds nothing to the logit either."""
+    on_logits: bool = False
+    """Fit the logits to the targets' logarithms, centred over the classes. That is sooner learnt
+    than by cross-entropy, which also leaves the logits' common level free. No target may be 0."""
     threads: int | None = 1
     """Sums round differently on more threads. With one, workers train the very same weights."""
 
@@ -77,6 +80,18 @@ def logits_of(module: nn.Module, inputs: torch.Tensor) -> torch.Tensor:
     return torch.cat([-logits / 2, logits / 2], dim=1) if logits.shape[1] == 1 else logits
 
 
+def _loss(logits: torch.Tensor, targets: torch.Tensor, recipe: Recipe) -> torch.Tensor:
+    if recipe.on_logits:
+        wanted = targets.log()
+        return nn.functional.mse_loss(logits, wanted - wanted.mean(dim=1, keepdim=True))
+    targets = (1 - recipe.smoothing) * targets + recipe.smoothing / logits.shape[1]
+    loss = nn.functional.cross_entropy(logits, targets)
+    if recipe.odds and logits.shape[1] > 2:
+        each = nn.functional.binary_cross_entropy_with_logits(logits, targets)
+        loss = loss + each * logits.shape[1]
+    return loss
+
+
 @torch.enable_grad()
 def fit(
     module: nn.Module, job: Job, recipe: Recipe, order: torch.Generator, train_mode: bool = True
@@ -92,12 +107,7 @@ def fit(
         # The rate climbs for the first tenth of the steps, then falls evenly to nothing.
         done = (step + 0.5) / steps
         optimiser.param_groups[0]["lr"] = recipe.rate * min(done / 0.1, (1 - done) / 0.9)
-        logits = logits_of(module, inputs)
-        targets = (1 - recipe.smoothing) * targets + recipe.smoothing / logits.shape[1]
-        loss = nn.functional.cross_entropy(logits, targets)
-        if recipe.odds and logits.shape[1] > 2:
-            each = nn.functional.binary_cross_entropy_with_logits(logits, targets)
-            loss = loss + each * logits.shape[1]
+        loss = _loss(logits_of(module, inputs), targets, recipe)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()

@@ -30,7 +30,7 @@ class Standardise(nn.Module):
         return (inputs - self.mean) / self.spread
 
 
-def _entrance(job: Job) -> list[nn.Module]:
+def entrance(job: Job) -> list[nn.Module]:
     if job.task.layout.baseline == "zeros":
         return []
     return [
@@ -46,6 +46,8 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
         # Real data is small and noisy: stop early and decay hard, or the net learns the noise.
         count, rows = scenes or job.scenes(200_000, 60, 20_000), task.available("train") or 1
         return Recipe(count, rate=3e-3, decay=modality.weight_decay(rows))
+    if task.training.graded:
+        return Recipe(scenes or job.scenes(60_000, 20), 2, on_logits=True)
     if task.training.needs_every_cue and len(task.classes) == 3:
         # Three classes are soon learnt. With each logit firmly capped, neutral parts add nothing.
         passes = min(8, modality.training(3).get("passes", 1))
@@ -59,7 +61,7 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
 def cnn(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
     def build() -> nn.Module:
         channels, *extent = job.task.layout.shape
-        layers, image = _entrance(job), len(extent) == 2
+        layers, image = entrance(job), len(extent) == 2
         for depth in range(16):
             if min(extent) < (8 if image else 32) and depth:
                 break
@@ -81,6 +83,6 @@ def cnn(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
 def mlp(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
     def build() -> nn.Module:
         hidden = [nn.Linear(job.task.layout.size, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()]
-        return nn.Sequential(*_entrance(job), *hidden, nn.Linear(128, len(job.task.classes)))
+        return nn.Sequential(*entrance(job), *hidden, nn.Linear(128, len(job.task.classes)))
 
     return reference_net("mlp", build, job, default_recipe(job, scenes))

@@ -23,7 +23,8 @@ _RESERVED: dict[str, tuple[str, Callable[[object], bool]]] = {
     "removal": ("a Removal", lambda value: isinstance(value, Removal)),
     "training": ("a Training", lambda value: isinstance(value, Training)),
     **dict.fromkeys(
-        ("available", "sample", "examples", "fingerprint", "as_given"), ("a method", callable)
+        ("available", "sample", "examples", "fingerprint", "as_given", "for_model"),
+        ("a method", callable),
     ),
 }
 

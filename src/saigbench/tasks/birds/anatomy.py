@@ -138,9 +138,9 @@ def _five(name: str, order: tuple[int, ...], *more: list[Floats]) -> Part:
     return Part(ANATOMY[name].anchor, [variants[each] for each in order])
 
 
-# Five variants of each part. The first two tell, and are on average about as large, and as far from
-# the mean bird, as the other three.
-ROAMING = {
+# Five variants of each part, for `roaming` and `secret`. Under `roaming` the first two tell, and
+# are on average about as large, and as far from the mean bird, as the other three.
+FIVE_EACH = {
     "beak": _five("beak", (1, 2, 0, 3, 4), [_UPTURNED_BEAK]),
     "eye": _five("eye", (1, 2, 0, 3, 4), *_LEANING_EYES),
     "feet": _five("feet", (2, 3, 0, 1, 4), _feet(_STRIDING_LEG)),

@@ -12,10 +12,11 @@ from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import InputError
 from saigbench.core.scenery import Scenery
 from saigbench.core.seeds import uniform_rows
-from saigbench.core.task import Batch, Examples, Split, Task, Training, training_keep
+from saigbench.core.task import Batch, Examples, Split, Training, training_keep
 from saigbench.tasks.birds import rules
-from saigbench.tasks.birds.anatomy import ANATOMY, DISTRACTOR, MARKER, PARTS, ROAMING
+from saigbench.tasks.birds.anatomy import ANATOMY, DISTRACTOR, FIVE_EACH, MARKER, PARTS
 from saigbench.tasks.birds.geometry import Polygons
+from saigbench.tasks.secret import CLASSES, SecretRule, SecretTask
 
 Strength = Annotated[float, Field(ge=0, le=1)]
 DEFAULT_STRENGTH = 0.9
@@ -29,7 +30,7 @@ class Flock:
     """N birds, before any view of them is taken."""
 
     breeds: Ints
-    """(N,): rows of the rule's table."""
+    """(N,): rows of the rule's table. A secret rule has none."""
     labels: Ints
     variants: Ints
     """(N, K)."""
@@ -41,6 +42,8 @@ class Flock:
     """(N, 4) uniform numbers for the view's use."""
     traits: Floats
     """(N, K, 4) uniform numbers for the view's use."""
+    more: Callable[[int], Floats]
+    """width -> (N, width) further uniform numbers."""
     split: Split
 
 
@@ -51,19 +54,28 @@ class View:
     """Called only for evaluation: training has no use for masks."""
 
 
-class BirdTask(Task):
-    def __init__(self, rule: rules.Rule, strength: float, distractors: bool = False) -> None:
+class BirdTask(SecretTask):
+    def __init__(
+        self, rule: rules.Rule, strength: float, rule_seed: int, distractors: bool = False
+    ) -> None:
         if rule != "shortcut" and strength != DEFAULT_STRENGTH:
             raise InputError("strength belongs to the marker: add rule='shortcut'.")
-        self._shown, self._labels = rules.breeds(rule)
-        self._roaming = rule == "roaming"
-        self.class_parts = None if self._roaming else self._shown
-        self.classes = tuple(str(number) for number in np.unique(self._labels))
-        self.training = Training(needs_every_cue=rule in ("pair", "roaming"))
+        if rule == "secret":
+            self.secret, self.classes = SecretRule(rule_seed), CLASSES
+        elif rule_seed:
+            raise InputError("rule_seed draws a secret rule: add rule='secret'.")
+        else:
+            self._shown, self._labels = rules.breeds(rule)
+            self.classes = tuple(str(number) for number in np.unique(self._labels))
+        self._five_each = rule in ("roaming", "secret")
+        self.class_parts = None if self._five_each else self._shown
+        self.training = Training(
+            needs_every_cue=rule in ("pair", "roaming"), graded=rule == "secret"
+        )
         self._strength = strength
-        self._parts = ANATOMY | (ROAMING if self._roaming else {})
-        # What never tells is ranked last by any lookup table, which `roaming` is there to defeat.
-        if distractors and not self._roaming:
+        self._parts = ANATOMY | (FIVE_EACH if self._five_each else {})
+        # A class average would score by ranking distractors last, which these rules are to prevent.
+        if distractors and not self._five_each:
             self._parts |= dict.fromkeys(DISTRACTORS, DISTRACTOR)
         if rule == "shortcut":
             self._parts["marker"] = MARKER
@@ -77,20 +89,27 @@ class BirdTask(Task):
         uniforms = uniform_rows(start, count, width, "birds", split, seed)
         pick, honest, lie, size, tilt, right, up = uniforms[:, :7].T
         own = uniforms[:, _PER_SCENE:].reshape(count, -1, _PER_COMPONENT)
-        breeds = (pick * len(self._labels)).astype(np.int64)
-        labels, shown = self._labels[breeds], self._shown[breeds]
         choices = [len(part.variants) for part in self._parts.values()]
         variants = (own[:, :, 0] * choices).astype(np.int64)
-        if self._roaming:
-            shown = rules.roaming_variants(shown, own[:, : len(PARTS), 0])
-        variants[:, : len(PARTS)] = shown
+        if self.secret:
+            breeds, labels = np.empty(0, np.int64), self.secret.labels(variants[:, : len(PARTS)])
+        else:
+            breeds = (pick * len(self._labels)).astype(np.int64)
+            labels, shown = self._labels[breeds], self._shown[breeds]
+            if self._five_each:
+                shown = rules.roaming_variants(shown, own[:, : len(PARTS), 0])
+            variants[:, : len(PARTS)] = shown
         if "marker" in self._parts:
             variants[:, -1] = np.where(honest < self._strength, labels, lie * len(self.classes))
         pose = (0.88 + 0.14 * size) * np.exp(1j * np.radians(20) * (tilt - 0.5))
         shift = 0.12 * (right - 0.5 + 1j * (up - 0.5)) - 0.04j
         polygons = self._polygons(variants, own[:, :, 1:6] - 0.5, pose)
         sky, traits = uniforms[:, 8:12], own[:, :, 6:]
-        return Flock(breeds, labels, variants, polygons, shift, sky, traits, split)
+
+        def more(width: int) -> Floats:
+            return uniform_rows(start, count, width, "more of birds", split, seed)
+
+        return Flock(breeds, labels, variants, polygons, shift, sky, traits, more, split)
 
     def _polygons(self, variants: Ints, jitter: Floats, pose: Floats) -> Polygons:
         outlines, owners = [], []
@@ -113,6 +132,8 @@ class BirdTask(Task):
         return Polygons(points, np.repeat(np.arange(len(sizes)), sizes), np.array(owners))
 
     def _posterior(self, flock: Flock, keep: Bools) -> Floats:
+        if self.secret:
+            return self.secret.posterior(flock.variants[:, : len(PARTS)], keep[:, : len(PARTS)])
         fitting = rules.fitting(self._shown, flock.breeds, keep[:, : len(PARTS)])
         odds: Floats = fitting @ np.eye(len(self.classes))[self._labels]
         if "marker" not in self._parts:

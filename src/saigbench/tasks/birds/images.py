@@ -10,11 +10,13 @@ from pydantic import Field
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.layout import Layout
 from saigbench.core.options import changed, labelled
+from saigbench.tasks import noise
 from saigbench.tasks.birds.anatomy import PARTS
 from saigbench.tasks.birds.flock import DEFAULT_STRENGTH, BirdTask, Flock, Strength, View
 from saigbench.tasks.birds.geometry import cover
 from saigbench.tasks.birds.rules import Rule
 from saigbench.tasks.photos.backgrounds import Backgrounds
+from saigbench.tasks.secret import RuleSeed
 
 Size = Annotated[int, Field(ge=32, le=512)]
 
@@ -32,7 +34,9 @@ _PAINT = {
 }
 _HUES = [(0.9, 0.15, 0.15), (0.9, 0.8, 0.1), (0.1, 0.8, 0.2), (0.1, 0.8, 0.95), (0.7, 0.1, 0.95)]
 # A hue per variant, shifted from part to part, so that no hue tells by itself.
-_ROAMING_PAINT = {part: _HUES[turn:] + _HUES[:turn] for turn, part in enumerate(PARTS)}
+_HUE_PAINT = {part: _HUES[turn:] + _HUES[:turn] for turn, part in enumerate(PARTS)}
+_TEXTURE = np.float32(0.15)
+"""Of each scale of noise. Together they have a standard deviation of 0.12 in each channel."""
 
 
 class _Canvas:
@@ -55,9 +59,14 @@ class _Canvas:
 
 class Binary(BirdTask):
     def __init__(
-        self, *, size: Size = 64, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH
+        self,
+        *,
+        size: Size = 64,
+        rule: Rule = "classes",
+        rule_seed: RuleSeed = 0,
+        strength: Strength = DEFAULT_STRENGTH,
     ) -> None:
-        super().__init__(rule, strength)
+        super().__init__(rule, strength, rule_seed)
         self.layout = Layout("image", (1, size, size))
 
     def _view(self, flock: Flock) -> View:
@@ -71,14 +80,18 @@ class Colour(BirdTask):
         *,
         size: Size = 64,
         rule: Rule = "classes",
+        rule_seed: RuleSeed = 0,
         strength: Strength = DEFAULT_STRENGTH,
+        texture: bool = False,
         backgrounds: Path | None = None,
     ) -> None:
-        super().__init__(rule, strength, distractors=True)
+        super().__init__(rule, strength, rule_seed, distractors=True)
         self.layout = Layout("image", (3, size, size))
-        self._paint = _PAINT | (_ROAMING_PAINT if rule == "roaming" else {})
+        self._paint = _PAINT | (_HUE_PAINT if self._five_each else {})
         self._photos = Backgrounds(backgrounds, size) if backgrounds else None
-        self.options = chosen = {"size": size, "rule": rule, "strength": strength}
+        self._textured = texture
+        chosen = {"size": size, "rule": rule, "rule_seed": rule_seed, "strength": strength}
+        self.options = chosen = chosen | {"texture": texture}
         if self._photos:
             self.options = chosen | {"backgrounds": self._photos.key}
             shown = changed(Colour, chosen | {"backgrounds": self._photos.name})
@@ -87,7 +100,7 @@ class Colour(BirdTask):
     def _palette(self, flock: Flock) -> Floats:
         """The colour of the sky, then of each polygon. -> float32 (N, 3, 1 + P)."""
         colours = [np.array([0.3, 0.35, 0.5]) + 0.2 * (flock.sky[:, :3] - 0.5)]
-        if self._roaming:
+        if self._five_each:
             # From night to day. The usual black baseline is then a sky that the model has seen.
             colours[0] *= flock.traits[:, 0, :1]
         light = 0.85 + 0.15 * flock.sky[:, 3:]
@@ -104,15 +117,27 @@ class Colour(BirdTask):
             colours.append(colour * light * ((0.05 if name == "eye" else 0.8) if second else 1))
         return np.stack(colours, axis=2).astype(np.float32)
 
+    def _textures(self, flock: Flock) -> Floats:
+        """What is added to the sky, and what to the bird. -> float32 (2, N, 3, H, W)."""
+        uniforms = flock.more(2 * 3 * noise.TEXTURE_UNIFORMS).reshape(-1, noise.TEXTURE_UNIFORMS)
+        planes = _TEXTURE * noise.texture(uniforms, self.layout.shape[-1])
+        return planes.reshape(-1, 2, *self.layout.shape).swapaxes(0, 1)
+
     def _view(self, flock: Flock) -> View:
         canvas, palette = _Canvas(flock, self.layout.shape[-1]), self._palette(flock)
         behind = self._photos.pick(flock.sky[:, 0], flock.split) if self._photos else None
+        textures = self._textures(flock) if self._textured else None
 
         def render(keep: Bools) -> Floats:
             kept = canvas.kept(keep)
             images = np.empty((len(keep), *self.layout.shape), np.float32)
             for image, colours, bits in zip(images, palette, kept, strict=True):
                 colours.take(_UPPERMOST.take(bits[0]), axis=1, out=image, mode="clip")
-            return images if behind is None else np.where(kept, images, behind)
+            if behind is not None:
+                images = np.where(kept, images, behind)
+            if textures is not None:
+                images += np.where(kept, textures[1], textures[0])
+                images.clip(0, 1, out=images)
+            return images
 
         return View(render, canvas.masks)

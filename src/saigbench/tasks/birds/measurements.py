@@ -4,7 +4,7 @@ import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
 from saigbench.core.layout import Layout
-from saigbench.tasks.birds.anatomy import ROAMING
+from saigbench.tasks.birds.anatomy import FIVE_EACH
 from saigbench.tasks.birds.flock import (
     DEFAULT_STRENGTH,
     DISTRACTORS,
@@ -14,6 +14,7 @@ from saigbench.tasks.birds.flock import (
     View,
 )
 from saigbench.tasks.birds.rules import Rule
+from saigbench.tasks.secret import RuleSeed
 
 # A part's kind is its variant modulo this. There are fewer kinds than variants, so that the class
 # needs the numeric columns as well as the one-hot ones.
@@ -22,10 +23,16 @@ _MEASURES = ("width", "height", "reach", "lift")
 
 
 class BirdTable(BirdTask):
-    def __init__(self, *, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH) -> None:
-        super().__init__(rule, strength, distractors=True)
+    def __init__(
+        self,
+        *,
+        rule: Rule = "classes",
+        rule_seed: RuleSeed = 0,
+        strength: Strength = DEFAULT_STRENGTH,
+    ) -> None:
+        super().__init__(rule, strength, rule_seed, distractors=True)
         # Variants that are easily confused would make every part matter a little, in every scene.
-        self._kinds = dict.fromkeys(ROAMING, 5) if rule == "roaming" else _KINDS
+        self._kinds = dict.fromkeys(FIVE_EACH, 5) if self._five_each else _KINDS
         columns: list[str] = []
         groups: list[int] = []
         owners: list[int] = []

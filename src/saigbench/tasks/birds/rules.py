@@ -9,7 +9,7 @@ from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.seeds import digest
 from saigbench.tasks.birds.anatomy import ANATOMY, PARTS
 
-Rule = Literal["classes", "pair", "roaming", "shortcut"]
+Rule = Literal["classes", "pair", "roaming", "secret", "shortcut"]
 
 
 def breeds(rule: Rule) -> tuple[Ints, Ints]:

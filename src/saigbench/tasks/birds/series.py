@@ -10,6 +10,7 @@ from saigbench.core.layout import Layout
 from saigbench.tasks.birds.flock import DEFAULT_STRENGTH, BirdTask, Flock, Strength, View
 from saigbench.tasks.birds.geometry import reach
 from saigbench.tasks.birds.rules import Rule
+from saigbench.tasks.secret import RuleSeed
 
 Length = Annotated[int, Field(ge=64, le=8192)]
 _SCALE = np.float32(4)
@@ -18,9 +19,14 @@ _SCALE = np.float32(4)
 
 class Series(BirdTask):
     def __init__(
-        self, *, length: Length = 256, rule: Rule = "classes", strength: Strength = DEFAULT_STRENGTH
+        self,
+        *,
+        length: Length = 256,
+        rule: Rule = "classes",
+        rule_seed: RuleSeed = 0,
+        strength: Strength = DEFAULT_STRENGTH,
     ) -> None:
-        super().__init__(rule, strength)
+        super().__init__(rule, strength, rule_seed)
         self.layout = Layout("series", (1, length))
 
     def _view(self, flock: Flock) -> View:
