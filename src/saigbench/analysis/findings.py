@@ -151,6 +151,12 @@ class Findings:
         return self.record.tables["protocols"]
 
     @property
+    def unranked(self) -> list[str]:
+        """The methods that are ranked nowhere."""
+        names = dict.fromkeys(name for board in self.boards for name in board.explainers)
+        return [n for n in names if not any(n in board.main.ranked for board in self.boards)]
+
+    @property
     def has_failures(self) -> bool:
         """Whether a step raised, or an explainer failed on every input."""
         scores = self.record.tables["scores"]
