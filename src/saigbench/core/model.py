@@ -46,11 +46,22 @@ class Predictor(Protocol):
     columns: int
     device: str
     batch_size: int
-    rows: int
-    """How many rows the model has been called on so far."""
     work: int
-    """Roughly how many numbers one row touches. Audits take fewer rows of a dear model."""
+    """Roughly how many numbers one row touches. Audits take fewer rows of a large model."""
     warnings: tuple[str, ...]
+
+    rows: float
+    """Forward passes so far, one per input. NaN if some could not be counted."""
+
+    @property
+    def evaluations(self) -> float:
+        """Forward and backward passes so far."""
+
+    def separate_count(self) -> AbstractContextManager[None]:
+        """Within this, the counts start from 0. Afterwards they are what they were before it."""
+
+    def count_backward(self, rows: int) -> None:
+        """For a method that passes its own rule back through the net, which the net cannot see."""
 
     def __call__(self, inputs: "Floats | Tensor") -> Floats:
         """(N, *shape) -> float64 (N, columns), in calls of at most `batch_size` rows."""
@@ -59,7 +70,7 @@ class Predictor(Protocol):
         """The same scores in one call, with gradients. Raises Inapplicable if there are none."""
 
     def in_use(self) -> AbstractContextManager[None]:
-        """Hold the model in eval mode, count its rows, and hand it back as it was."""
+        """Hold the model in eval mode, count its evaluations, and hand it back as it was."""
 
 
 @dataclass(frozen=True, eq=False)

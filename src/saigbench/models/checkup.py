@@ -19,6 +19,7 @@ from saigbench.modalities import modality_of
 from saigbench.models import adapters
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Adapted, Call
+from saigbench.models.counting import Meter
 from saigbench.models.predictor import Model, matrix
 
 _CPU_VALUES = 2**18
@@ -40,7 +41,8 @@ class Reading:
     batch_size: int | None = None
     device: str = "cpu"
     decides: bool = True
-    """Whether the model's own choice of class is explained, and not one that the user names."""
+    target: str | None = None
+    """The class that the user names, or "value". By default the model's own choice is explained."""
 
 
 def _tried(call: Call, rows: Floats) -> object:
@@ -194,12 +196,13 @@ def _examined(
     # A call on a DataFrame, or of an estimator, costs milliseconds however few rows it has.
     roomy = max(256, _CPU_VALUES // layout.size) if found.inner or layout.cells else 256
     batch_size = how.batch_size or roomy
-    work = 1000 * layout.size
+    work, meter = 1000 * layout.size, Meter()
     if net is not None:
         work = 20 * layout.size + sum(each.numel() for each in net.parameters())
         if not _is_plain(net, probe[:1], found.device, columns):
             net = network.Columns(net, part, wanted)
         call = partial(network.forward, net, torch.float32, found.device)
+        meter = Meter.of(net, lambda rows: call(probe[[0] * rows]))
         if found.device == "cpu":
             batch_size = min(batch_size, max(16, _CPU_VALUES // layout.size))
     paired = np.hstack([-seen, seen] if wanted == "logit" else [1 - seen, seen])
@@ -212,22 +215,34 @@ def _examined(
         returns=wanted,
         output=wanted if how.output == "auto" else how.output,
         labels=_column_labels(
-            found, probe, paired if seen.shape[1] < columns else seen, how.decides
+            found,
+            probe,
+            paired if seen.shape[1] < columns else seen,
+            how.decides and not how.target,
         ),
         columns=columns,
         lone=seen.shape[1] < columns,
         device=found.device,
         batch_size=batch_size,
         work=work,
+        meter=meter,
         signature=ask(probe[:: -(-len(probe) // _FEW)], 2),
         warnings=tuple(doubts),
     )
 
 
 def checked(
-    model: object, layout: Layout, probe: Floats, how: Reading, classes: int | None = None
+    model: object,
+    layout: Layout,
+    probe: Floats,
+    how: Reading,
+    classes: int | None = None,
+    rows: Floats | None = None,
 ) -> Model:
-    """`probe` holds a few dozen inputs, on which the model shows what it does."""
+    """`probe` holds a few dozen inputs, on which the model shows what it does.
+
+    `rows` are the inputs that will be explained, where they are known.
+    """
     with torch.inference_mode(False):
         if isinstance(model, nn.Module) and (wide := network.widened(model)) is not model:
             with suppress(InputError):  # A net that casts to half precision itself stays as it is.

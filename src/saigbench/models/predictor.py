@@ -1,7 +1,7 @@
 """A checked model: rows in, a score per class out."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from saigbench.core.model import Inner, Output
 from saigbench.modalities import Modality
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Call
+from saigbench.models.counting import Meter
 
 
 def matrix(scores: object, rows: int) -> Floats:
@@ -52,14 +53,33 @@ class Model:
     work: int
     signature: Floats
     """Its output on a few rows, asked in a way that no setting changes."""
+    meter: Meter
     warnings: tuple[str, ...] = ()
-    rows: int = 0
+
+    @property
+    def rows(self) -> float:
+        return self.meter.count.total(self.meter.count.forward)
+
+    @rows.setter
+    def rows(self, rows: float) -> None:
+        self.meter.count.forward.clear()
+        self.meter.add(forward=rows)  # type: ignore[arg-type]
+
+    @property
+    def evaluations(self) -> float:
+        return self.rows + self.meter.count.total(self.meter.count.backward)
+
+    def separate_count(self) -> AbstractContextManager[None]:
+        return self.meter.separately()
+
+    def count_backward(self, rows: int) -> None:
+        self.meter.add(backward=rows)
 
     def __call__(self, inputs: Floats | torch.Tensor) -> Floats:
         rows: Floats = inputs  # type: ignore[assignment]
         if self.network is None:
             rows = self.modality.cast(inputs)
-            self.rows += len(rows)
+            self.meter.add(forward=len(rows))
         blocks = [
             matrix(self.call(rows[span]), span.stop - span.start)
             for span in spans(len(rows), self.batch_size)
@@ -79,12 +99,11 @@ class Model:
         # In float32 a confident class has probability exactly 1, and a gradient of noise.
         return (scores if scores.is_mps else scores.double()).softmax(dim=1)
 
-    def _count(self, rows: int) -> None:
-        self.rows += rows
-
     @contextmanager
     def in_use(self) -> Iterator[None]:
         reuse_freed_blocks()
-        net = self.network
-        with nullcontext() if net is None else network.held(net, self.device, self._count):
+        with ExitStack() as undo:
+            if self.network is not None:
+                undo.enter_context(network.held(self.network, self.device))
+                undo.enter_context(self.meter.watching(self.network))
             yield

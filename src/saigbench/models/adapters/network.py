@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -117,10 +117,8 @@ def _train(module: nn.Module, mode: bool) -> None:
 
 
 @contextmanager
-def held(
-    module: nn.Module, device: str, count: Callable[[int], None] | None = None
-) -> Iterator[None]:
-    """In eval mode, uncompiled, with gradients allowed. `count` is told the rows of each call."""
+def held(module: nn.Module, device: str) -> Iterator[None]:
+    """In eval mode, uncompiled, with gradients allowed."""
     with ExitStack() as undo:
         for layer in module.modules():
             undo.callback(setattr, layer, "training", layer.training)
@@ -130,9 +128,5 @@ def held(
         undo.enter_context(torch.enable_grad())
         if "torch._dynamo" in sys.modules:  # Otherwise nothing has been compiled.
             undo.enter_context(torch.compiler.set_stance("force_eager"))
-        if count:
-            # Counted after the call, since Captum's own hooks double the rows on their way in.
-            hook = module.register_forward_hook(lambda _, given, scores: count(len(scores)))
-            undo.callback(hook.remove)
         undo.enter_context(exact(module, device))
         yield

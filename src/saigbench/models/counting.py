@@ -1,0 +1,147 @@
+"""Counting model evaluations inside a net, so that it does not matter how the net is called."""
+
+import copy
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+from torch import nn
+
+Seen = Callable[[torch.Tensor | None], None]
+"""Is told a layer's output, or None when the layer may run where that cannot be seen."""
+
+
+@dataclass
+class Count:
+    """Rows per layer. A slice of a net counts as the whole, so the busiest layer is the cost."""
+
+    forward: Counter[str] = field(default_factory=Counter)
+    backward: Counter[str] = field(default_factory=Counter)
+    known: bool = True
+
+    def total(self, passes: Counter[str]) -> float:
+        return max(passes.values(), default=0) if self.known else math.nan
+
+
+class _Watched:
+    """Stands in for a layer's `forward`. Unlike a hook, it also sees `layer.forward(x)`."""
+
+    def __init__(self, forward: Callable[..., object], seen: Seen) -> None:
+        self.__wrapped__, self.seen = forward, seen
+
+    def __call__(self, *given: object, **named: object) -> object:
+        output = self.__wrapped__(*given, **named)
+        first = output[0] if isinstance(output, tuple) and output else output
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():  # type: ignore[attr-defined,no-untyped-call]
+            self.seen(None)
+        elif isinstance(first, torch.Tensor) and not first.is_nested:
+            self.seen(first)
+        return output
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "_Watched":
+        return _Watched(copy.deepcopy(self.__wrapped__, memo), self.seen)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.seen(None)  # A pickled net runs in another process, or as a copy that is not watched.
+        return partial, (self.__wrapped__,)
+
+
+def _restore(layer: nn.Module, own: object) -> None:
+    vars(layer).pop("forward", None)
+    if own is not None:
+        vars(layer)["forward"] = own
+
+
+@contextmanager
+def _watching(net: nn.Module, watchers: Mapping[str, Seen]) -> Iterator[None]:
+    with ExitStack() as undo:
+        for name, layer in net.named_modules():
+            own = vars(layer).get("forward")
+            if name in watchers and not isinstance(own, _Watched):
+                undo.callback(_restore, layer, own)
+                vars(layer)["forward"] = _Watched(layer.forward, watchers[name])
+        yield
+
+
+def _shapes(net: nn.Module, run: Callable[[], object]) -> dict[str, list[tuple[int, ...]]]:
+    """Of what the net, and each layer with weights, gives during `run`."""
+    shapes = defaultdict[str, list[tuple[int, ...]]](list)
+
+    def note(name: str, output: torch.Tensor | None) -> None:
+        shapes[name].append(() if output is None else tuple(output.shape))
+
+    names = [
+        name
+        for name, layer in net.named_modules()
+        if not isinstance(layer, torch.jit.ScriptModule) and (not name or any_weights(layer))
+    ]
+    with _watching(net, {name: partial(note, name) for name in names}):
+        run()
+    return shapes
+
+
+def any_weights(net: nn.Module) -> bool:
+    return next(net.parameters(), None) is not None
+
+
+@dataclass(eq=False)
+class Meter:
+    layers: Mapping[str, int] = field(default_factory=dict)
+    """Those that run once per pass and give a row per input, with the number of axes of a row."""
+    count: Count = field(default_factory=Count)
+
+    @classmethod
+    def of(cls, net: nn.Module, run: Callable[[int], object]) -> "Meter":
+        """`run` passes so many rows through the net."""
+        two, three = (_shapes(net, partial(run, rows)) for rows in (2, 3))
+        return cls(
+            {
+                name: len(shapes[0]) - 1
+                for name, shapes in two.items()
+                if [shape[:1] for shape in shapes + three[name]] == [(2,), (3,)]
+            }
+        )
+
+    def _seen(self, name: str, output: torch.Tensor | None) -> None:
+        if output is None or _is_vectorised(output):
+            self.count.known = False
+            return
+        rows = math.prod(output.shape[: max(0, output.ndim - self.layers[name])])
+        self.count.forward[name] += rows
+        if output.requires_grad:
+            output.register_hook(partial(self._seen_backward, name, rows))  # type: ignore[no-untyped-call]
+
+    def _seen_backward(self, name: str, rows: int, gradient: torch.Tensor | None) -> None:
+        self.count.backward[name] += rows
+        if gradient is not None and _is_vectorised(gradient):
+            self.count.known = False
+
+    @contextmanager
+    def watching(self, net: nn.Module) -> Iterator[None]:
+        with _watching(net, {name: partial(self._seen, name) for name in self.layers}):
+            yield
+
+    def add(self, forward: int = 0, backward: int = 0) -> None:
+        """Passes through the whole model that `watching` does not see."""
+        for name in self.layers or [""]:
+            self.count.forward[name] += forward
+            self.count.backward[name] += backward
+
+    @contextmanager
+    def separately(self) -> Iterator[None]:
+        outer, self.count = self.count, Count()
+        try:
+            yield
+        finally:
+            self.count = outer
+
+
+def _is_vectorised(tensor: torch.Tensor) -> bool:
+    """Under torch.func or vmap, a tensor's shape does not show how many rows it stands for."""
+    inside = torch._C._functorch
+    return inside.is_functorch_wrapped_tensor(tensor) or inside.is_legacy_batchedtensor(tensor)
