@@ -1,11 +1,11 @@
 """What is to be explained, as plain arrays. Scoring needs this alone: no task and no model."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from saigbench.core.arrays import Arrays, Bools, Floats, Ints
+from saigbench.core.arrays import Arrays, Bools, Floats, Inputs, Ints
 from saigbench.core.layout import Layout
 from saigbench.core.seeds import digest
 from saigbench.core.truth import Kind, has_signal
@@ -24,6 +24,22 @@ class Background:
     @cached_property
     def key(self) -> str:
         return digest(self.rows, self.mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """All that an explainer is asked. It holds no masks and no ground truth."""
+
+    layout: Layout
+    background: Background
+    samples: Ints
+    inputs: Inputs
+    targets: Ints
+    outputs: Floats
+
+    def __getitem__(self, rows: slice | Ints) -> "Question":
+        per_input = ("samples", "inputs", "targets", "outputs")
+        return replace(self, **{name: getattr(self, name)[rows] for name in per_input})
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +80,8 @@ class Problem:
     """(2, N, K): their mean truth map, averaged over each component of this input."""
     retest: Floats = field(default_factory=_ABSENT)
     """(2, N, K): the truth again, with other donors."""
+    left_out: Bools = field(default_factory=_ABSENT)
+    """(N,): the inputs that are not scored, where a study asks for the correct ones alone."""
 
     def arrays(self) -> Arrays:
         """Without the layout and the background, which a run's Problems share."""
@@ -71,6 +89,10 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @property
+    def question(self) -> Question:
+        return Question(*(getattr(self, each.name) for each in fields(Question)))
 
     @cached_property
     def question_key(self) -> str:
@@ -90,4 +112,5 @@ class Problem:
         return np.asarray(self.masks.reshape(*self.masks.shape[:2], -1).any(axis=2))
 
     def defined(self, kind: Kind) -> Bools:
-        return has_signal(np.where(self.visible, self.truth(kind), 0), self.outputs)
+        enough = has_signal(np.where(self.visible, self.truth(kind), 0), self.outputs)
+        return enough & ~self.left_out if self.left_out.size else enough

@@ -1,4 +1,4 @@
-"""The reference sample, from which a lookup table by class is made."""
+"""The reference sample, from which the class averages are made."""
 
 from dataclasses import dataclass, replace
 
@@ -41,9 +41,15 @@ class Reference:
 
 
 def reference(
-    model: Predictor, task: Task, seed: int, scored: int, kind: Kind, chunk: int
+    model: Predictor,
+    task: Task,
+    seed: int,
+    scored: int,
+    kind: Kind,
+    chunk: int,
+    column: int | None = None,
 ) -> Reference:
-    """From test scenes other than the first `scored`. A dear model gets fewer of them."""
+    """From test inputs other than the first `scored`. For a large model, fewer are drawn."""
     players, held = len(task.components), task.available("test")
     start, seed = (0, small_seed("reference", seed)) if held is None else (scored, seed)
     some = task.draw(0, min(8, held or 8), seed, "test")
@@ -56,7 +62,8 @@ def reference(
     with model.in_use():
         for span in spans(count, chunk):
             batch = task.draw(start + span.start, span.stop - span.start, seed, "test")
-            game = Game(model, replace(batch, draws=draws))
+            columns = None if column is None else np.full(len(batch), column)
+            game = Game(model, replace(batch, draws=draws), columns)
             if kind == "removal" or players < 2:
                 truth = game.drops().mean(axis=0)
             else:
@@ -64,7 +71,7 @@ def reference(
             np.add.at(sums, game.target.columns, truth)
             np.add.at(counts, game.target.columns, 1)
             painted = paint(truth, batch.masks, "copy").reshape(len(batch), -1)
-            for column in np.unique(game.target.columns):
-                maps[column] = maps.get(column, 0) + painted[game.target.columns == column].sum(0)
+            for each in np.unique(game.target.columns):
+                maps[each] = maps.get(each, 0) + painted[game.target.columns == each].sum(0)
     wanted_maps = sorted(maps) if moving and count >= _FEWEST_PER_MAP * len(maps) else []
     return Reference(sums, counts, np.array([maps[each] / counts[each] for each in wanted_maps]))
