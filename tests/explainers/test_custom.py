@@ -152,7 +152,7 @@ def test_quantus_own_explain_function_works_unchanged():
     [
         (["limee"], "Did you mean 'lime'.*deeplift"),
         (["lime:row=5"], "Did you mean 'rows'"),
-        (["lime:baseline=blur"], "'zeros', 'mean' or 'background'"),
+        (["lime:baseline=blur"], "'background' or 'centroids'"),
         ([lambda net, x, y: x], "called by keyword"),
         (["lime", "lime"], "Two explainers are named"),
         ({"oracle": "lime"}, "name of a control"),

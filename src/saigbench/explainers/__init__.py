@@ -1,4 +1,4 @@
-"""Explainers. Each built-in is a function of one `Case`, with its options as keywords."""
+"""Explainers. Each built-in is a function of one `Request`, with its options as keywords."""
 
 from saigbench.core.catalogue import Catalogue, Entry
 
@@ -57,6 +57,9 @@ EXPLAINERS = Catalogue(
             "libraries.tree_shap:shap_tree", "shap's TreeExplainer", "shap", _TABLES
         ),
         "lime-reference": _entry("libraries.lime:lime_reference", "the lime package", "lime"),
+        "lime-tabular": _entry(
+            "libraries.lime:lime_tabular", "the lime package, in quartiles", "lime", _TABLES
+        ),
         "lore": _entry("libraries.lore:lore", "LORE's surrogate tree", "lore", _TABLES),
     },
 )

@@ -5,19 +5,41 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from types import ModuleType
+from typing import Literal
+
+import numpy as np
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
 from saigbench.explainers import EXPLAINERS, custom
-from saigbench.explainers.request import Request
+from saigbench.explainers.request import AVERAGED, Request
 from saigbench.modalities import MODALITIES, modality_of
 
 
 def _captum_classes() -> ModuleType:
     """Captum takes seconds to import, so only runs that have one of its classes do."""
     return import_module("saigbench.explainers.captum_classes.running")
+
+
+def _built_in(
+    method: Callable[[Request], Floats],
+    request: Request,
+    *,
+    sign: Literal["kept", "abs", "negated"] = "kept",
+) -> Floats:
+    """Every built-in explainer takes these options, besides its own."""
+    values = method(request)
+    if sign == "abs":
+        return np.abs(values)
+    return -values if sign == "negated" else values
+
+
+def _split(options: Options) -> tuple[Options, Options]:
+    """A built-in explainer's own options, and those that all of them take."""
+    common = {key: options[key] for key in declared(_built_in) if key in options}
+    return {key: value for key, value in options.items() if key not in common}, common
 
 
 @dataclass(frozen=True)
@@ -53,7 +75,8 @@ class Explainer:
             method = getattr(given, "__name__", getattr(named, "__name__", type(given).__name__))
             function, built_in = given, False
         if built_in:
-            full = resolve(f"Explainer '{method}'", function, options)
+            owner, (own, common) = f"Explainer '{method}'", _split(options)
+            full = {**resolve(owner, function, own), **resolve(owner, _built_in, common)}
             options = {key: full[key] for key in options}
         elif custom.is_captum_class(function):
             _captum_classes().check(method, function, options)
@@ -69,11 +92,12 @@ class Explainer:
         if not self.built_in:
             return dict(self.options)
         run = {"baseline": layout.baseline, "rows": budget}
-        if not budget and self.options.get("baseline", layout.baseline) == "background":
+        if not budget and self.options.get("baseline", layout.baseline) in AVERAGED:
             # Each sample is now averaged over the background, so the default takes fewer of them.
             run["rows"] = max(128, 4 * (int(modality_of(layout).segments(None).max()) + 1))
         offered = {key: run[key] for key in declared(self.function) if run.get(key)}
-        return resolve(f"Explainer '{self.method}'", self.function, offered | dict(self.options))
+        own, common = _split(offered | dict(self.options))
+        return {**resolve(f"Explainer '{self.method}'", self.function, own), **common}
 
     def bound(self, layout: Layout, budget: int | None) -> Callable[[Request], Floats]:
         """Ready for requests. Raises Inapplicable if it is not for this kind of input."""
@@ -84,7 +108,8 @@ class Explainer:
         if not layout.suits(suits := EXPLAINERS.entry(self.method).suits):
             kinds = " and ".join(MODALITIES[each].plural for each in suits or ())
             raise Inapplicable(f"applies only to {kinds}")
-        return partial(self.function, **self.settings(layout, budget))
+        own, common = _split(self.settings(layout, budget))
+        return partial(_built_in, partial(self.function, **own), **common)
 
 
 def check_distinct(names: list[str], reserved: tuple[str, ...]) -> None:

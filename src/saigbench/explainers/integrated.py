@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import roots_sh_legendre
 
 from saigbench.core.arrays import Floats, spans
-from saigbench.core.layout import Baseline
 from saigbench.explainers.backprop import Completeness, slopes
-from saigbench.explainers.request import Request, Rows, over_background
+from saigbench.explainers.request import Baseline, Request, Rows, over_background
 
 _LADDER = (64, 256, 1024)
 _nodes = cache(roots_sh_legendre)

@@ -6,9 +6,9 @@ from math import comb
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame, covers_all, need_rows, weighted_fit
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 def coalitions(players: int, rows: int, rng: np.random.Generator) -> tuple[Bools, Floats]:
@@ -43,7 +43,7 @@ def kernel_shap(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
 ) -> Floats:
     game = SegmentGame(request, baseline, segments, active_only=True)
     ends = np.array([[False], [True]]).repeat(game.players, axis=1)

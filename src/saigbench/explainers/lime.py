@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import (
     SegmentGame,
     covers_all,
@@ -13,7 +12,8 @@ from saigbench.explainers.masking import (
     need_rows,
     weighted_fit,
 )
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 @each_input
@@ -22,7 +22,7 @@ def lime(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
     ridge: Annotated[float, Field(ge=0)] = 0.0,
 ) -> Floats:
     game = SegmentGame(request, baseline, segments)

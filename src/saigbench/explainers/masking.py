@@ -5,23 +5,17 @@ Masks are expanded on the model's device, one batch at a time, so memory does no
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import torch
 
-from saigbench.core.arrays import Bools, Floats, Inputs, Ints, spans
+from saigbench.core.arrays import Bools, Floats, Inputs, spans
 from saigbench.core.errors import Inapplicable
-from saigbench.core.layout import Baseline, Layout
-from saigbench.explainers.request import Request
-from saigbench.modalities import modality_of
+from saigbench.explainers.request import Baseline, Request
+from saigbench.modalities.modality import Segments
 
-
-@lru_cache(maxsize=8)
-def _segmented(layout: Layout, segments: int | None) -> tuple[Ints, Ints, Ints, tuple[int, ...]]:
-    """Each feature's segment, each segment's size, and the compact form of the first."""
-    ids = modality_of(layout).segments(segments)
-    return ids, np.bincount(ids.ravel()), *modality_of(layout).compact(ids)
+Spread = Literal["shared", "copied"]
 
 
 def blended_outputs(
@@ -59,25 +53,26 @@ class SegmentGame:
         self,
         request: Request,
         baseline: Baseline,
-        segments: int | None,
+        segments: Segments,
         *,
         active_only: bool = False,
     ) -> None:
         """With `active_only`, segments equal to the baseline do not play: they are worth 0."""
         self._request, self._baselines = request, request.baselines(baseline)
-        self.ids, self._sizes, grid, self._view = _segmented(request.layout, segments)
-        differs = (
-            np.bincount(self.ids.ravel(), (request.input != self._baselines).any(axis=0).ravel())
-            > 0
-        )
-        self._playing = np.flatnonzero(differs | (not active_only))
+        # Place 0 is for the features that are in no segment.
+        self._places = request.modality.segments(segments, request.input) + 1
+        self._sizes = np.bincount(self._places.ravel())
+        differs = (request.input != self._baselines).any(axis=0)
+        counts = np.bincount(self._places.ravel(), differs.ravel()) if active_only else self._sizes
+        self._playing = np.flatnonzero(counts[1:]) + 1
         self.players = len(self._playing)
+        grid, self._view = request.modality.compact(self._places)
         self._grid = torch.tensor(grid, device=request.model.device)
 
     def __call__(self, keep: Bools) -> Floats:
         """(M, players) -> (M,)."""
         every = np.zeros((len(keep), len(self._sizes)), np.float32)
-        every[:, self._playing] = keep
+        every[:, 0], every[:, self._playing] = 1, keep
         if not self._request.modality.blends:
             outputs = [self._hidden(every == 0, fill) for fill in self._baselines]
             return np.asarray(np.mean(outputs, axis=0))
@@ -91,15 +86,15 @@ class SegmentGame:
     def _hidden(self, gone: Bools, fill: Inputs) -> Floats:
         request, outputs = self._request, []
         for span in spans(len(gone), request.model.batch_size):
-            rows = request.modality.hide(request.inputs, gone[span][:, self.ids], fill)
+            rows = request.modality.hide(request.inputs, gone[span][:, self._places], fill)
             outputs.append(request.target(rows))
         return np.concatenate(outputs)
 
-    def spread(self, values: Floats) -> Floats:
-        """Share each player's value evenly among its features, so that sums hold."""
+    def spread(self, values: Floats, how: Spread = "shared") -> Floats:
+        """Each player's value on its features. Shared evenly among them, sums hold."""
         every = np.zeros(len(self._sizes))
-        every[self._playing] = values
-        return np.asarray((every / self._sizes)[self.ids])
+        every[self._playing] = values / self._sizes[self._playing] if how == "shared" else values
+        return np.asarray(every[self._places])
 
 
 def every_coalition(players: int) -> Bools:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
-from saigbench.explainers.request import Count, Request, each_input
+from saigbench.explainers.request import Baseline, Request, each_input
+from saigbench.modalities.modality import Segments
 
 
 @each_input
 def occlusion(
-    request: Request, *, baseline: Baseline = "zeros", segments: Count | None = None
+    request: Request, *, baseline: Baseline = "zeros", segments: Segments = None
 ) -> Floats:
     game = SegmentGame(request, baseline, segments, active_only=True)
     outputs = game(~np.eye(game.players + 1, game.players, -1, dtype=bool))

@@ -6,13 +6,13 @@ The task's masks and renderer are no part of a request.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec
 
 import numpy as np
 from pydantic import Field
 
-from saigbench.core.arrays import Floats, Inputs, Ints, spans
-from saigbench.core.layout import Baseline, Layout
+from saigbench.core.arrays import Bools, Floats, Inputs, Ints, spans
+from saigbench.core.layout import Layout
 from saigbench.core.model import Predictor, Target
 from saigbench.core.problem import Background
 from saigbench.explainers import generators
@@ -21,6 +21,9 @@ from saigbench.modalities import Modality, modality_of
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Baseline = Literal["zeros", "mean", "background", "centroids"]
+AVERAGED = ("background", "centroids")
+"""The baselines that are several inputs, over which a result is averaged."""
 Rows = Annotated[int, Field(ge=2, le=1_000_000)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Keywords = ParamSpec("Keywords")
@@ -71,14 +74,33 @@ class Request:
         named = names and sorted(names) == sorted(self.layout.columns)
         return answer.iloc[:, list(map(names.index, self.layout.columns))] if named else answer
 
+    def categorical(self) -> Bools:
+        """Of a table's columns, those that hold categories, or only 0 and 1."""
+        rows = self.background.rows
+        kinds = getattr(self.given(rows), "dtypes", [rows.dtype] * rows.shape[1])
+        return np.isin(rows, (0, 1)).all(axis=0) | [each.kind not in "iufmM" for each in kinds]
+
     def baseline(self, kind: Baseline) -> Floats:
         """One input. A method that calls this is made `over_background`."""
-        assert kind != "background"
+        assert kind not in AVERAGED
         return self.background.mean if kind == "mean" else np.zeros_like(self.inputs[0])
 
     def baselines(self, kind: Baseline) -> Floats:
         """The inputs over which a result is averaged. -> (B, *shape)."""
-        return self.background.rows if kind == "background" else self.baseline(kind)[None]
+        if kind not in AVERAGED:
+            return self.baseline(kind)[None]
+        if kind not in self.memo:
+            self.memo[kind] = self._centroids() if kind == "centroids" else self.background.rows
+        return np.asarray(self.memo[kind])
+
+    def _centroids(self) -> Floats:
+        """The mean of the background rows that the model gives to each class."""
+        rows = self.background.rows
+        with self.model.separate_count():
+            classes = self.model(rows.copy()).argmax(axis=1)
+        return np.stack(
+            [self.modality.mean([rows[classes == each]]) for each in np.unique(classes)]
+        )
 
     @property
     def input(self) -> Floats:
@@ -113,16 +135,19 @@ def each_input(method: Method[Keywords]) -> Method[Keywords]:
 
 
 def over_background(method: Method[Keywords]) -> Method[Keywords]:
-    """Gives baseline="background" to a method that takes one baseline: the mean of its answers."""
+    """For a method that takes one baseline: where there are several, the mean of its answers."""
 
     @wraps(method)
     def averaged(request: Request, /, *given: Keywords.args, **options: Keywords.kwargs) -> Floats:
-        if options.get("baseline") != "background":
+        kind: Any = options.get("baseline")
+        if kind not in AVERAGED:
             return method(request, *given, **options)
-        options["baseline"], rows, total = "mean", request.background.rows, np.zeros(())
+        options["baseline"], rows, total = "mean", request.baselines(kind), np.zeros(())
         for row in rows:
             total = total + method(
-                replace(request, background=Background(rows, row)), *given, **options
+                replace(request, background=Background(request.background.rows, row)),
+                *given,
+                **options,
             )
         return total / len(rows)
 

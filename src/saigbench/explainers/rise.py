@@ -3,6 +3,7 @@
 Two details make it fair on logits. A feature's sum is divided by how often it was really kept,
 not by the expected count, or a large constant in the output would turn into noise. And outputs
 that go below 0 are raised until none does, since the method weighs masks by them.
+`original` leaves both out, and stretches the grid as the authors' code does.
 """
 
 from typing import Annotated
@@ -12,14 +13,14 @@ import torch
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import (
     SegmentGame,
     blended_outputs,
     covers_all,
     every_coalition,
 )
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 def _weighted(sums: Floats, coverage: Floats, outputs: Floats) -> Floats:
@@ -28,38 +29,49 @@ def _weighted(sums: Floats, coverage: Floats, outputs: Floats) -> Floats:
     return np.asarray(departure + outputs.mean() - min(outputs.min(), 0))
 
 
-def _on_segments(request: Request, rows: int, baseline: Baseline, kept: float) -> Floats:
-    game = SegmentGame(request, baseline, None)
+def _on_segments(
+    game: SegmentGame, rng: np.random.Generator, rows: int, kept: float, original: bool
+) -> Floats:
     if covers_all(rows, game.players):
         keep = every_coalition(game.players)
         weighted = keep * np.where(keep, kept, 1 - kept).prod(axis=1, keepdims=True)
     else:
-        keep = request.rng().random((rows, game.players)) < kept
-        weighted = keep.astype(float)
+        keep = rng.random((rows, game.players)) < kept
+        weighted = keep / rows
     outputs = game(keep)
+    if original:
+        return game.spread(outputs @ weighted / kept)
     sums = (outputs - outputs.mean()) @ weighted
     return game.spread(_weighted(sums, weighted.sum(axis=0), outputs))
 
 
-def _stretches(length: int, cells: int) -> Floats:
+def _stretches(length: int, cells: int, original: bool) -> Floats:
     """Per shift, the matrix that interpolates a row of cells to `length` points.
 
-    -> (shifts, length, cells + 1)
+    -> (shifts, length, cells + 1), or `cells` wider ones in the original
     """
     cell = -(-length // cells)
-    position = (np.arange(cell)[:, None] + np.arange(length) + 0.5) / cell - 0.5
-    distance = np.abs(position.clip(0, cells)[:, :, None] - np.arange(cells + 1))
+    centres = (np.arange(cell)[:, None] + np.arange(length) + 0.5) / cell
+    position, last = centres - 0.5, cells
+    if original:
+        position, last = np.abs(centres * cells / (cells + 1) - 0.5), cells - 1
+        position = np.minimum(position, 2 * last - position)  # Mirrored at both ends.
+    distance = np.abs(position.clip(0, last)[:, :, None] - np.arange(last + 1))
     return np.asarray(np.maximum(1 - distance, 0), np.float32)
 
 
 class _SmoothMasks:
     """Coarse random grids, each stretched over the input at a random shift."""
 
-    def __init__(self, request: Request, rows: int, cells: int, kept: float) -> None:
+    def __init__(
+        self, request: Request, rows: int, cells: int, kept: float, original: bool
+    ) -> None:
         channels, *extent = request.layout.shape
         rng, self._device = request.rng(), request.model.device
         self._joint = request.modality.joint_channels
-        self._stretches = [self._tensor(_stretches(each, min(cells, each))) for each in extent]
+        self._stretches = [
+            self._tensor(_stretches(each, min(cells, each), original)) for each in extent
+        ]
         counts = [each.shape[2] for each in self._stretches]
         shape = counts if self._joint else [channels, *counts]
         self._grids = self._tensor(rng.random((rows, *shape), np.float32) < kept).float()
@@ -105,12 +117,17 @@ def rise(
     *,
     rows: Rows = 2000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
     kept: Annotated[float, Field(gt=0, lt=1)] = 0.5,
+    original: bool = False,
 ) -> Floats:
-    if not request.modality.grid:
-        return _on_segments(request, rows, baseline, kept)
-    masks = _SmoothMasks(request, rows, segments or request.modality.default_segments, kept)
+    if not request.modality.grid or isinstance(segments, str):
+        game = SegmentGame(request, baseline, segments)
+        return _on_segments(game, request.rng(), rows, kept, original)
+    cells = segments or request.modality.default_segments
+    masks = _SmoothMasks(request, rows, cells, kept, original)
     outputs = blended_outputs(request, request.baselines(baseline), rows, masks)
+    if original:
+        return np.broadcast_to(masks.summed(outputs[None])[0] / (rows * kept), request.input.shape)
     sums, coverage = masks.summed(np.stack([outputs - outputs.mean(), np.ones(rows)]))
     return np.broadcast_to(_weighted(sums, coverage, outputs), request.input.shape)

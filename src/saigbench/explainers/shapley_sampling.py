@@ -3,10 +3,10 @@
 import numpy as np
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.kernel_shap import kernel_shap
 from saigbench.explainers.masking import SegmentGame, covers_all, need_rows
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 @each_input
@@ -15,7 +15,7 @@ def shapley_sampling(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
 ) -> Floats:
     game = SegmentGame(request, baseline, segments, active_only=True)
     players = game.players

@@ -6,8 +6,7 @@ import numpy as np
 import torch
 
 from saigbench.core.arrays import Floats, Ints, spans
-from saigbench.core.layout import Baseline
-from saigbench.explainers.request import Count, Request, each_input
+from saigbench.explainers.request import Baseline, Count, Request, each_input
 
 _SHORT_GAP = 4
 

@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Floats, Inputs, Ints
+from saigbench.core.catalogue import require
 from saigbench.core.problem import Background
-from saigbench.modalities.modality import Modality, Panel
+from saigbench.modalities.modality import Modality, Panel, Segments
 
 SIDE = 32
 _ITERATIONS = 10_000_000
@@ -45,6 +46,18 @@ def _transport(surplus: Floats, points: Floats) -> float:
     return float(cost * moved)
 
 
+def _quickshift(x: Floats) -> Ints:
+    """With the settings of the lime package. (channels, height, width) -> (height, width)."""
+    require("lime", "segments=quickshift")  # That extra brings scikit-image.
+    from skimage.segmentation import quickshift
+
+    low, high = min(0, x.min()), max(1, x.max())
+    colours = x if len(x) == 3 else x.mean(axis=0, keepdims=True).repeat(3, axis=0)
+    image = (colours.transpose(1, 2, 0).astype(float) - low) / (high - low)
+    found = quickshift(image, ratio=0.2, kernel_size=4, max_dist=200, rng=42)  # type: ignore[no-untyped-call]
+    return np.asarray(found)
+
+
 def _outline(panel: Panel, colour: str) -> None:
     """One broken line, since a contour per cell takes longer than the rest of a report."""
     if panel.cells is not None:
@@ -59,10 +72,18 @@ class Image(Modality):
     plural, tasks = "images", "binary, colour, funnybirds, photos"
     default_segments, joint_channels = 8, True
 
+    def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
+        if how != "quickshift":
+            return super().segments(how, x)
+        if x is None:
+            return super().segments(None)
+        return np.tile(_quickshift(x), (len(x), 1, 1))
+
     def compact(self, segments: Ints) -> tuple[Ints, tuple[int, ...]]:
         # Channels share their segments, and so do the pixel rows of a band.
         channels, height, width = self.layout.shape
-        band = math.gcd(*np.unique(segments[0, :, 0], return_counts=True)[1].tolist())
+        borders = np.flatnonzero(np.diff(segments[0], axis=0).any(axis=1)) + 1
+        band = math.gcd(height, *borders.tolist())
         return segments[:1, ::band, None], (channels, height // band, band, width)
 
     def blind(self, name: str, inputs: Floats, background: Background) -> Floats | None:

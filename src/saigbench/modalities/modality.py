@@ -7,17 +7,22 @@ and stores them. For all else it asks the modality, which alone knows what the a
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats, Inputs, Ints
+from saigbench.core.errors import Inapplicable
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options
 from saigbench.core.problem import Background
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+Segments = Annotated[int, Field(ge=1, le=100_000)] | Literal["quickshift"] | None
+"""How an input is cut for masking methods: a count along each axis, an algorithm or the default."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +96,14 @@ class Modality(ABC):
         """The lengths of the axes along which features have neighbours."""
         return self.layout.shape[1:]
 
-    def segments(self, count: int | None) -> Ints:
-        """Each feature's segment, numbered from 0. -> layout.shape."""
-        counts = [min(count or self.default_segments, length) for length in self.grid]
+    def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
+        """Each feature's segment, numbered from 0, or -1 if it is never hidden. -> layout.shape.
+
+        Segments may depend on the input `x`. Without one, they are typical ones, to estimate costs.
+        """
+        if isinstance(how, str):
+            raise Inapplicable(f"takes segments={how} only on images")
+        counts = [min(how or self.default_segments, length) for length in self.grid]
         counts.insert(0, 1 if self.joint_channels else self.layout.shape[0])
         cuts = [np.arange(n) * each // n for n, each in zip(self.layout.shape, counts, strict=True)]
         return np.asarray(np.ravel_multi_index(np.ix_(*cuts), counts))

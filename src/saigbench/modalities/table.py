@@ -4,7 +4,7 @@ import numpy as np
 
 from saigbench.core.arrays import Floats, Inputs, Ints
 from saigbench.core.options import Options
-from saigbench.modalities.modality import Modality, Panel
+from saigbench.modalities.modality import Modality, Panel, Segments
 
 
 class Table(Modality):
@@ -15,8 +15,10 @@ class Table(Modality):
         cells = self.layout.cells
         return cells.given(inputs, samples) if cells else super().given(inputs)
 
-    def segments(self, count: int | None) -> Ints:
+    def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
         """One per column or one-hot group."""
+        if isinstance(how, str):
+            return super().segments(how, x)
         return np.asarray(np.unique(self.layout.groups, return_inverse=True)[1])
 
     def closeness(self, kept_share: Floats) -> Floats:

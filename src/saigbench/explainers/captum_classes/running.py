@@ -10,14 +10,14 @@ from captum import attr
 from saigbench.core.arrays import Floats
 from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError, describe, unknown
-from saigbench.core.layout import Baseline
 from saigbench.core.options import Options, checked
 from saigbench.explainers.backprop import Completeness, as_array, as_rows
 from saigbench.explainers.captum_classes import nets
 from saigbench.explainers.custom import keywords
 from saigbench.explainers.libraries.captum import surrogate_options
-from saigbench.explainers.request import Count, Request, each_input, over_background
+from saigbench.explainers.request import Baseline, Request, each_input, over_background
 from saigbench.explainers.rules.tokens import stretched
+from saigbench.modalities.modality import Segments
 
 _OURS = ("inputs", "target", "return_convergence_delta", "return_input_shape")
 _SUPPLIED = ("inputs", "target", "baselines", "sliding_window_shapes", "layer")
@@ -68,7 +68,7 @@ def check(name: str, kind: type[attr.Attribution], options: Options) -> None:
             f"{name} {reason}. To score it, set it up in a function of "
             "(model, inputs, targets) that gives one value per feature."
         )
-    own = {"baseline": ("baselines", Baseline), "segments": ("feature_mask", Count)}
+    own = {"baseline": ("baselines", Baseline), "segments": ("feature_mask", Segments)}
     own = {key: each for key, each in own.items() if each[0] in called}
     valid = [key for key in (*own, *built, *called) if key not in _OURS]
     for option, value in options.items():
@@ -101,7 +101,7 @@ def _hiding(kind: type[attr.Attribution], given: dict[str, object], request: Req
         ids = np.broadcast_to(torch.as_tensor(mask).cpu(), (1, *request.layout.shape))
     elif segments or issubclass(kind, attr.Lime | attr.ShapleyValues):
         # No fit and no list of orders can cope with a player for every pixel.
-        ids = request.modality.segments(int(str(segments)) if segments else None)
+        ids = request.modality.segments(checked("segments", Segments, segments), request.inputs[0])
         given["feature_mask"] = torch.tensor(ids[None], device=request.model.device)
     sizes = np.bincount(ids.ravel())
     if issubclass(kind, attr.Lime):

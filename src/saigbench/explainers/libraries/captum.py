@@ -8,9 +8,9 @@ from captum._utils.models.linear_model import SkLearnLinearRegression
 from captum.attr import KernelShap, Lime
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
-from saigbench.explainers.masking import SegmentGame
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.masking import SegmentGame, Spread
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 class _LeastSquares(SkLearnLinearRegression):  # type: ignore[misc]
@@ -30,10 +30,9 @@ def surrogate_options(method: type, request: Request) -> dict[str, object]:
     return {"interpretable_model": _LeastSquares(), **kernel}
 
 
-def _attribute(
-    method: type[Lime], request: Request, rows: int, baseline: Baseline, segments: int | None
-) -> Floats:
-    game = SegmentGame(request, baseline, segments)
+def _values(method: type[Lime], request: Request, game: SegmentGame, rows: int) -> Floats:
+    if game.players == 1:  # Captum's KernelShap has no coalition to draw.
+        return np.diff(game(np.array([[False], [True]])))
     # Captum sees one switch per segment. Given the input, it would copy a value to each feature.
     explainer = method(lambda keep: torch.from_numpy(game(keep.numpy() > 0.5)))
     vars(explainer).update(surrogate_options(method, request))
@@ -43,7 +42,7 @@ def _attribute(
         perturbations_per_eval=request.model.batch_size,
         return_input_shape=False,
     )
-    return game.spread(values.numpy().ravel())
+    return np.asarray(values.numpy().ravel())
 
 
 @each_input
@@ -52,9 +51,11 @@ def captum_lime(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
+    spread: Spread = "shared",
 ) -> Floats:
-    return _attribute(Lime, request, rows, baseline, segments)
+    game = SegmentGame(request, baseline, segments)
+    return game.spread(_values(Lime, request, game, rows), spread)
 
 
 @each_input
@@ -63,6 +64,8 @@ def captum_kernel_shap(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
+    spread: Spread = "shared",
 ) -> Floats:
-    return _attribute(KernelShap, request, rows, baseline, segments)
+    game = SegmentGame(request, baseline, segments)
+    return game.spread(_values(KernelShap, request, game, rows), spread)

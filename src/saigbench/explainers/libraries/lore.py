@@ -1,8 +1,9 @@
 """LORE (Guidotti et al., 2018) through lore-sa.
 
-LORE gives a rule, which can be read as an attribution in two ways. Neither has a sign.
+LORE gives a rule, which can be read as an attribution in three ways. None shows a direction.
 "importances" is what the package offers: the impurity importances of the tree that it fits to its
-genetic neighbourhood. "rule" gives 1 to each column that the input's own rule names.
+genetic neighbourhood. "rule" gives 1 to each column that the input's own rule names. "path"
+sums each column's drops in impurity along the input's own path through the tree.
 """
 
 import warnings
@@ -11,6 +12,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
 
 from saigbench.core.arrays import Floats, Ints
 from saigbench.explainers.request import Count, Request, Rows, each_input
@@ -22,13 +24,22 @@ with warnings.catch_warnings():  # The import would switch every warning off for
     from lore_sa.surrogate import DecisionTreeSurrogate
 
 
+def along_path(tree: DecisionTreeClassifier, x: Floats, weighted: bool) -> Floats:
+    """Per column, its drops in impurity on the way to x's leaf, or just whether it is asked."""
+    nodes = tree.decision_path(x[None]).indices
+    asked, drops = tree.tree_.feature[nodes[:-1]], -np.diff(tree.tree_.impurity[nodes])
+    if weighted:
+        return np.bincount(asked, drops, len(x))
+    return np.isin(np.arange(len(x)), asked).astype(float)
+
+
 @each_input
 def lore(
     request: Request,
     *,
     neighbours: Rows = 1000,
     generations: Count = 30,
-    reading: Literal["importances", "rule"] = "importances",
+    reading: Literal["importances", "rule", "path"] = "importances",
 ) -> Floats:
     def predict(rows: Floats) -> Ints:
         return np.asarray(request.model(np.asarray(rows, np.float32)).argmax(axis=1))
@@ -46,5 +57,4 @@ def lore(
     tree = DecisionTreeSurrogate().train(neighbourhood, predict(encoder.decode(neighbourhood)))
     if reading == "importances":
         return np.asarray(tree.feature_importances_)
-    named = tree.tree_.feature[tree.decision_path(start[None]).indices]
-    return np.isin(np.arange(len(start)), named).astype(float)
+    return along_path(tree, start, reading == "path")

@@ -4,9 +4,9 @@ import numpy as np
 import shap
 
 from saigbench.core.arrays import Floats
-from saigbench.core.layout import Baseline
 from saigbench.explainers.masking import SegmentGame
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities.modality import Segments
 
 
 @each_input
@@ -15,7 +15,7 @@ def shap_kernel(
     *,
     rows: Rows = 1000,
     baseline: Baseline = "zeros",
-    segments: Count | None = None,
+    segments: Segments = None,
 ) -> Floats:
     game = SegmentGame(request, baseline, segments)
     # shap sees one float switch per segment, so it cannot cast the input to another type.

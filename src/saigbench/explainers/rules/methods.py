@@ -9,9 +9,8 @@ from torch import Tensor, nn
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, SaigbenchWarning, unknown
-from saigbench.core.layout import Baseline
 from saigbench.explainers.backprop import as_array, as_rows, network_of
-from saigbench.explainers.request import Request, over_background
+from saigbench.explainers.request import Baseline, Request, over_background
 from saigbench.explainers.rules import attention, cam, guided, relevance, rescale
 from saigbench.explainers.rules.trace import Function
 
