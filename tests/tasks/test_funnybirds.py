@@ -100,6 +100,20 @@ def test_a_silhouette_keeps_only_bird_behind_a_removed_part(folder):
     }
 
 
+def test_a_traced_series_follows_the_silhouette_around_the_whole_birds_centroid(folder):
+    task = sb.task("funnybirds", path=folder, view="series", outline="traced", length=2000)
+    sb.testing.check_task(task, 2, outside=1)
+    batch = task.sample(1)
+    centre = np.argwhere(sb.task("funnybirds", path=folder, view="binary").sample(1).inputs[0, 0])
+    centre = centre.mean(axis=0)
+    # The contour starts at the wing's upper left corner, and without any part at the body's.
+    assert 32 * batch.inputs[0, 0, 0] == pytest.approx(np.hypot(*(60, 90) - centre))
+    assert 32 * batch.render([False] * 5)[0, 0, 0] == pytest.approx(np.hypot(*(100, 100) - centre))
+    assert batch.masks[0, :, 0, 0].tolist() == [False, False, False, False, True]
+    with pytest.raises(sb.InputError, match="view='series'"):
+        sb.task("funnybirds", path=folder, outline="traced")
+
+
 def test_training_targets_allow_for_missing_parts(folder):
     task = sb.task("funnybirds", path=folder)
     assert sorted(task.examples(0, 4, 0).targets.max(axis=1)) == [0.5, 1, 1, 1]

@@ -33,8 +33,10 @@ class Table(Task):
         levels: Annotated[int, Field(ge=3, le=1000)] = 10,
         step: Literal["level", "zero"] = "level",
         weights: Weights | None = None,
+        threshold: FiniteFloat | None = None,
     ) -> None:
-        shares = 1 / np.arange(1, features + 1) if weights is None else np.array(weights)
+        """A row is "high" where its weighted sum exceeds `threshold`, or else the median sum."""
+        shares = 0.5 / np.arange(1, features + 1) if weights is None else np.array(weights)
         if len(shares) != features:
             raise InputError(
                 f"There are {len(shares)} weights for {features} features. Give one weight per "
@@ -47,17 +49,25 @@ class Table(Task):
         self._step = step
         self._values = np.linspace(0, 1, levels)
         self._terms = np.outer(shares / np.abs(shares).sum(), np.sin(np.pi / 2 * self._values))
+        low, high = shares[shares < 0].sum(), shares[shares > 0].sum()
+        if threshold is not None and not low <= threshold < high:
+            raise InputError(
+                f"With these weights the sums run from {low:.3g} to {high:.3g}, so a threshold of "
+                f"{threshold:g} would give every row the same class. Choose one in between."
+            )
+        self._cut = self._median() if threshold is None else threshold / np.abs(shares).sum()
+
+    def _median(self) -> float:
+        features, levels = self._terms.shape
         if levels**features <= _EXACT_MEDIAN:
-            totals = reduce(np.add.outer, self._terms)
-        else:
-            rng = generator("table median")
-            totals = sum(rng.choice(terms, 1_000_000) for terms in self._terms)
-        self._median = float(np.median(totals))
+            return float(np.median(reduce(np.add.outer, self._terms)))
+        rng = generator("table median")
+        return float(np.median(sum(rng.choice(terms, 1_000_000) for terms in self._terms)))
 
     def _labels(self, levels: Ints) -> Ints:
         totals = self._terms[np.arange(levels.shape[1]), levels].sum(axis=1)
-        # The margin keeps rows that equal the median on one side, however the sum was rounded.
-        labels: Ints = (totals > self._median + 1e-12).astype(np.int64)
+        # The margin keeps rows that equal the cut on one side, however the sum was rounded.
+        labels: Ints = (totals > self._cut + 1e-12).astype(np.int64)
         return labels
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:

@@ -56,7 +56,12 @@ class View:
 
 class BirdTask(SecretTask):
     def __init__(
-        self, rule: rules.Rule, strength: float, rule_seed: int, distractors: bool = False
+        self,
+        rule: rules.Rule,
+        strength: float,
+        rule_seed: int,
+        distractors: bool = False,
+        fixed_body: bool = False,
     ) -> None:
         if rule != "shortcut" and strength != DEFAULT_STRENGTH:
             raise InputError("strength belongs to the marker: add rule='shortcut'.")
@@ -79,13 +84,23 @@ class BirdTask(SecretTask):
             self._parts |= dict.fromkeys(DISTRACTORS, DISTRACTOR)
         if rule == "shortcut":
             self._parts["marker"] = MARKER
-        self.components = tuple(self._parts)
+        self.components = tuple(name for name in self._parts if name != "body" or not fixed_body)
 
     @abstractmethod
-    def _view(self, flock: Flock) -> View: ...
+    def _view(self, flock: Flock) -> View:
+        """Of all that is drawn, a fixed body included."""
+
+    def _components_view(self, flock: Flock) -> View:
+        view, body = self._view(flock), len(PARTS)
+        if "body" in self.components:
+            return view
+        return View(
+            lambda keep: view.render(np.insert(keep, body, True, axis=1)),
+            lambda: np.delete(view.masks(), body, axis=1),
+        )
 
     def _flock(self, start: int, count: int, seed: int, split: Split) -> Flock:
-        width = _PER_SCENE + _PER_COMPONENT * len(self.components)
+        width = _PER_SCENE + _PER_COMPONENT * len(self._parts)
         uniforms = uniform_rows(start, count, width, "birds", split, seed)
         pick, honest, lie, size, tilt, right, up = uniforms[:, :7].T
         own = uniforms[:, _PER_SCENE:].reshape(count, -1, _PER_COMPONENT)
@@ -116,7 +131,7 @@ class BirdTask(SecretTask):
         for name in (*_LAYERS, *DISTRACTORS[1:]):
             if name not in self._parts:
                 continue
-            index, part = self.components.index(name), self._parts[name]
+            index, part = list(self._parts).index(name), self._parts[name]
             wide, tall, turn, right, up = jitter[:, index].T[:, :, None]
             loose = name in DISTRACTORS
             stretch, swing = (0.6, 2 * np.pi) if loose else (0.14, np.radians(8))
@@ -142,12 +157,12 @@ class BirdTask(SecretTask):
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
         flock = self._flock(start, count, seed, split)
-        view = self._view(flock)
+        view = self._components_view(flock)
         masks, order = view.masks(), np.arange(len(self.components))
         objects = [self.components.index(name) for name in DISTRACTORS if name in self._parts]
 
         def scenery(index: int) -> Scenery:
-            alone = self._view(self._flock(start + index, 1, seed, split))
+            alone = self._components_view(self._flock(start + index, 1, seed, split))
             return Scenery(
                 [[mask] for mask in masks[index, : len(PARTS)]],
                 list(masks[index, objects]),
@@ -167,4 +182,4 @@ class BirdTask(SecretTask):
         flock = self._flock(start, count, seed, "train")
         keep = training_keep(start, count, len(self.components), seed, removals)
         targets = self._posterior(flock, keep).astype(np.float32)
-        return Examples(self._view(flock).render(keep), targets)
+        return Examples(self._components_view(flock).render(keep), targets)

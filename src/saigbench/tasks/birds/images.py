@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -39,7 +39,7 @@ _TEXTURE = np.float32(0.15)
 """Of each scale of noise. Together they have a standard deviation of 0.12 in each channel."""
 
 
-class _Canvas:
+class Canvas:
     """Which polygons lie on each pixel, so that any removal renders without drawing again."""
 
     def __init__(self, flock: Flock, size: int) -> None:
@@ -65,12 +65,13 @@ class Binary(BirdTask):
         rule: Rule = "classes",
         rule_seed: RuleSeed = 0,
         strength: Strength = DEFAULT_STRENGTH,
+        body: Literal["removable", "fixed"] = "removable",
     ) -> None:
-        super().__init__(rule, strength, rule_seed)
+        super().__init__(rule, strength, rule_seed, fixed_body=body == "fixed")
         self.layout = Layout("image", (1, size, size))
 
     def _view(self, flock: Flock) -> View:
-        canvas = _Canvas(flock, self.layout.shape[-1])
+        canvas = Canvas(flock, self.layout.shape[-1])
         return View(lambda keep: (canvas.kept(keep) != 0).astype(np.float32), canvas.masks)
 
 
@@ -124,7 +125,7 @@ class Colour(BirdTask):
         return planes.reshape(-1, 2, *self.layout.shape).swapaxes(0, 1)
 
     def _view(self, flock: Flock) -> View:
-        canvas, palette = _Canvas(flock, self.layout.shape[-1]), self._palette(flock)
+        canvas, palette = Canvas(flock, self.layout.shape[-1]), self._palette(flock)
         behind = self._photos.pick(flock.sky[:, 0], flock.split) if self._photos else None
         textures = self._textures(flock) if self._textured else None
 

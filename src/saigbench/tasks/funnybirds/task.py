@@ -12,8 +12,9 @@ from saigbench.core.errors import InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import labelled
 from saigbench.core.task import Batch, Examples, Split, Task
+from saigbench.tasks import contour
 from saigbench.tasks.birds.rules import fitting
-from saigbench.tasks.birds.series import Length
+from saigbench.tasks.birds.series import Length, Outline
 from saigbench.tasks.epochs import shuffled
 from saigbench.tasks.funnybirds import views
 from saigbench.tasks.funnybirds.folder import PARTS, SIDE, Folder
@@ -33,24 +34,30 @@ class FunnyBirds(Task):
         view: Literal["colour", "binary", "series"] = "colour",
         length: Length = 256,
         unmeasured: Literal["zero", "ignore"] = "zero",
+        outline: Outline = "rays",
     ) -> None:
         """With unmeasured="ignore", map metrics leave out the body and the background objects."""
+        if outline == "traced" and view != "series":
+            raise InputError("outline says how a series is made: add view='series'.")
         self._folder, self._ignore = Folder(path), unmeasured == "ignore"
         self.class_parts = self._folder.class_parts
         self.classes = tuple(map(str, range(len(self.class_parts))))
         self._scene: views.Scene = views.ColourScene if view == "colour" else views.BinaryScene
         self.layout = Layout("image", (3 if view == "colour" else 1, SIDE, SIDE))
         if view == "series":
-            self._scene = partial(views.SeriesScene, length=length)
+            scene = views.TracedScene if outline == "traced" else views.SeriesScene
+            self._scene = partial(scene, length=length)
             self.layout = Layout("series", (1, length))
-        chosen = {"view": view, "length": length, "unmeasured": unmeasured}
+        chosen = {"view": view, "length": length, "unmeasured": unmeasured, "outline": outline}
         self.options = chosen | {"files": self._folder.checked_key(training_maps=view != "colour")}
-        defaults = ("colour", 256, "zero")
+        defaults = ("colour", 256, "zero", "rays")
         self.name = labelled("funnybirds", {k: v for k, v in chosen.items() if v not in defaults})
         counted = "left out of the map metrics" if self._ignore else "counted as 0"
         self.notes = (
             f"The body and background objects have no measured truth, and are {counted}.",
         )
+        if outline == "traced":
+            self.notes += (contour.NOTE,)
         if view != "colour" and (merged := self._merged_classes()):
             self.notes += (
                 f"{merged} classes differ from another only in colour, which this view lacks.",

@@ -1,4 +1,4 @@
-"""Three views of a FunnyBirds scene: as rendered, as a silhouette, and as a series."""
+"""Views of a FunnyBirds scene: as rendered, as a silhouette, and as two kinds of series."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ from functools import cache, cached_property
 import numpy as np
 
 from saigbench.core.arrays import Array, Bools, Floats, Ints
+from saigbench.core.errors import InputError
 from saigbench.core.scenery import Scenery
 from saigbench.core.task import Split
+from saigbench.tasks import contour
 from saigbench.tasks.funnybirds.folder import PARTS, SIDE, Folder
 from saigbench.tasks.funnybirds.part_map import BODY, NOTHING, PartMap
 
-_STEP, _PIXELS_PER_UNIT = 0.5, 32
+_STEP = 0.5
 
 
 def _as_input(pixels: Array) -> Floats:
@@ -115,7 +117,27 @@ class SeriesScene(BinaryScene):
 
     def render(self, keep: Bools) -> Floats:
         step, hit = self._outermost(keep)
-        return np.asarray(hit * step * _STEP / _PIXELS_PER_UNIT, np.float32)[None]
+        return np.asarray(hit * step * _STEP / contour.PIXELS_PER_UNIT, np.float32)[None]
+
+
+@dataclass
+class TracedScene(BinaryScene):
+    length: int
+
+    @cached_property
+    def _whole(self) -> Bools:
+        if BODY not in self.part_map.whole:
+            name = self.folder.part_map(self.split, self.index)
+            raise InputError(f"{name} shows no body, so there is no outline to trace.")
+        return self.silhouette(np.ones(len(PARTS), bool))
+
+    def owners(self) -> Ints:
+        rows, columns = contour.resampled(self._whole, self.length).T
+        return np.asarray(self.part_map.whole[None, rows, columns])
+
+    def render(self, keep: Bools) -> Floats:
+        centre = contour.centroid(self._whole)
+        return contour.distances(self.silhouette(keep), centre, self.length)[None]
 
 
 Scene = Callable[[Folder, Split, int], ColourScene]
