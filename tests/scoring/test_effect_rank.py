@@ -135,7 +135,7 @@ def test_centre_is_a_bump_in_the_middle_of_an_image():
         None,
         "removal",
     )
-    bump = controls.blind("centre", problem, 0)[0, 0]
+    bump = controls.model_free("centre", problem, 0)[0, 0]
     assert bump.argmax() == 33 * 33 // 2
     np.testing.assert_allclose(bump, bump.T[::-1])
 

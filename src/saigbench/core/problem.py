@@ -80,6 +80,10 @@ class Problem:
     """(2, N, K): their mean truth map, averaged over each component of this input."""
     retest: Floats = field(default_factory=_ABSENT)
     """(2, N, K): the truth again, with other donors."""
+    occlusion: Floats = field(default_factory=_ABSENT)
+    """(N, K): the drop in output when a part's mask is hidden with the explainers' baseline."""
+    background_shift: Floats = field(default_factory=_ABSENT)
+    """(N,): how far the output moves on another input's background. NaN where that is the same."""
     left_out: Bools = field(default_factory=_ABSENT)
     """(N,): the inputs that are not scored, where a study asks for the correct ones alone."""
 

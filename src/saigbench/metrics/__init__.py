@@ -19,6 +19,9 @@ _HERE = "saigbench.metrics"
 METRICS = Catalogue(
     "metric",
     {
+        "effect_fit": Entry(
+            f"{_HERE}.fit:EFFECT_FIT", "correlation with the signed truth, less stray attribution"
+        ),
         "sim": Entry(f"{_HERE}.maps:SIM", "mass shared with the truth map"),
         "kl": Entry(f"{_HERE}.maps:KL", "divergence from the truth map; lower is better"),
         "auc": Entry(f"{_HERE}.maps:AUC", "ROC area for the features that matter most"),
@@ -27,7 +30,7 @@ METRICS = Catalogue(
         ),
         "part_rank": Entry(f"{_HERE}.parts:PART_RANK", "the same, of the sizes of sums"),
         "part_rank_mean": Entry(f"{_HERE}.parts:PART_RANK_MEAN", "the same, of the sizes of means"),
-        "top_part": Entry(f"{_HERE}.parts:TOP_PART", "finds the most important component"),
+        "top_part": Entry(f"{_HERE}.parts:TOP_PART", "finds the most important part"),
         "sign_agreement": Entry(f"{_HERE}.parts:SIGN_AGREEMENT", "truth whose sign is matched"),
         "emd": Entry(f"{_HERE}.transport:EMD", "distance to move the mass; lower is better"),
         "sim_minmax": Entry(f"{_HERE}.minmax:SIM_MINMAX", "the paper's SIM, on request"),

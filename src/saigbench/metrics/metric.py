@@ -17,11 +17,11 @@ class Metric:
     """`function(attributions, truth)` returns (N,) scores, NaN where the truth allows none.
 
     With `form="map"` it gets two arrays (N, *grid), each input scaled to sum to 1. With "sum" or
-    "mean" it gets the attribution pooled per component, and the truth values, both (N, K). With
+    "mean" it gets the attribution pooled per part, and the truth values, both (N, K). With
     "either" it is scored both ways, and each half of the inputs chooses the way for the other.
     """
 
-    function: Callable[[Floats, Floats], Floats]
+    function: Callable[..., Floats]
     best: float
     worst: float
     form: Form = "map"
@@ -30,6 +30,13 @@ class Metric:
     modalities: tuple[str, ...] = ("image", "series", "table")
     spatial: bool = False
     """Whether it needs the grid. If not, maps come flat, and without unmeasured features."""
+    background: bool = False
+    """Whether the function gets a third array, (N, cells): the attribution that lies in no part,
+    pooled per cell of the background as it is per part. A cell that parts cover is NaN."""
+    needs_contrast: bool = False
+    """Whether a map whose values are all equal counts as no answer, as a map of zeros does."""
+    no_answer: float | None = None
+    """The score of a failure, and of a map that is no answer. By default it is the worst."""
 
     @property
     def direction(self) -> int:
@@ -76,4 +83,5 @@ def score_maps(
 def settle(metric: Metric, scores: Floats, usable: Bools, meaningful: Bools) -> Floats:
     """Undefined comes before failed, so the same inputs are left out for every explainer."""
     undefined = ~meaningful | np.isnan(scores)
-    return np.where(undefined, np.nan, np.where(usable, scores, metric.worst))
+    no_answer = metric.worst if metric.no_answer is None else metric.no_answer
+    return np.where(undefined, np.nan, np.where(usable, scores, no_answer))

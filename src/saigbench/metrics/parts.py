@@ -1,4 +1,4 @@
-"""Metrics on components. `pooled` and `truth` are (N, K)."""
+"""Metrics on parts. `pooled` and `truth` are (N, K)."""
 
 import numpy as np
 
@@ -16,13 +16,13 @@ def spearman(pooled: Floats, truth: Floats) -> Floats:
 
 
 def top_part(pooled: Floats, truth: Floats) -> Floats:
-    """The share of the components named first that are first."""
+    """The share of the parts named first that are first."""
     named, first = at_top(pooled), at_top(truth)
     return np.where(first.all(axis=1), np.nan, (named & first).sum(axis=1) / named.sum(axis=1))
 
 
 def sign_agreement(pooled: Floats, truth: Floats) -> Floats:
-    """The share of the truth's magnitude that lies on components with the right sign."""
+    """The share of the truth's magnitude that lies on parts with the right sign."""
     weight, right = np.abs(truth), np.sign(pooled) == np.sign(truth)
     return np.asarray((weight * right).sum(axis=1) / weight.sum(axis=1))
 

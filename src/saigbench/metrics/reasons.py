@@ -1,4 +1,4 @@
-"""Top reasons: the components that push most toward the target. `pooled` and `truth` are (N, K)."""
+"""Top reasons: the parts that push most toward the target. `pooled` and `truth` are (N, K)."""
 
 from functools import partial
 

@@ -108,6 +108,15 @@ class Modality(ABC):
         cuts = [np.arange(n) * each // n for n, each in zip(self.layout.shape, counts, strict=True)]
         return np.asarray(np.ravel_multi_index(np.ix_(*cuts), counts))
 
+    def uncovered(self, inputs: Inputs, masks: Bools) -> Bools:
+        """What lies in no part, and is no padding. (N, K, *grid) -> (N, *grid)."""
+        lengths = self.lengths(inputs).reshape(-1, *[1] * (masks.ndim - 2))
+        return np.asarray(~masks.any(axis=1) & (np.arange(masks.shape[-1]) < lengths))
+
+    def background_cells(self) -> Ints:
+        """The cells in which metrics pool what lies in no part, from 0. -> layout.shape."""
+        return self.segments(4)
+
     def compact(self, segments: Ints) -> tuple[Ints, tuple[int, ...]]:
         """The fewest segment ids that broadcast to all features, and the view in which they do."""
         return segments, self.layout.shape

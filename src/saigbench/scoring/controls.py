@@ -1,4 +1,4 @@
-"""Controls: answers that explain nothing, tables that ignore the input, and the truth itself."""
+"""Controls: model-free baselines, class averages, and references that know the true masks."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,16 +10,18 @@ from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest, generator
 from saigbench.core.truth import KINDS, Kind
 from saigbench.modalities import modality_of
-from saigbench.scoring.score import Answer, Offer, PerComponent
+from saigbench.scoring.score import Answer, Offer, PerPart
 
 FLOORS = ("random", "uniform", "input", "edges", "contrast", "centre")
 LOOKUP, LOOKUP_MAP = LOOKUPS = "class-truth", "class-map"
 """Where a part lies gives away something of its variant, so a map per class can beat a list."""
 RETEST = "retest"
-CONTROLS = (*FLOORS, "average-truth", *LOOKUPS, RETEST, "oracle")
+PART_OCCLUSION = "part-occlusion"
+"""What a few model evaluations give to a method that knows the masks, which no explainer does."""
+CONTROLS = (*FLOORS, "average-truth", *LOOKUPS, PART_OCCLUSION, RETEST, "oracle")
 RESERVED = tuple(name for name in CONTROLS if name not in ("contrast", "centre"))
 """Those two are natural names for a user's own baseline, which then takes the control's place."""
-OCCASIONAL = ("centre", LOOKUP_MAP, RETEST)
+OCCASIONAL = ("centre", LOOKUP_MAP, PART_OCCLUSION, RETEST)
 """Many tasks have no use for these, so results list them only where they apply."""
 _ENOUGH_REFERENCES = 5
 
@@ -47,7 +49,7 @@ def _defined(problem: Problem, kind: Kind) -> Floats:
     return np.where(problem.defined(kind)[:, None], problem.truth(kind), 0)
 
 
-def blind(name: str, problem: Problem, seed: int) -> Floats | None:
+def model_free(name: str, problem: Problem, seed: int) -> Floats | None:
     """A control that uses neither the model nor the masks. None where it does not apply."""
     inputs = problem.inputs
     if name == "random":
@@ -88,16 +90,18 @@ def class_truth(problem: Problem, kind: Kind, run: RunTruth) -> Floats:
     return np.asarray(sums / np.where(counts, counts, np.nan)[:, None])
 
 
-def informed(name: str, problem: Problem, kind: Kind, run: RunTruth) -> PerComponent | None:
+def informed(name: str, problem: Problem, kind: Kind, run: RunTruth) -> PerPart | None:
     values: Floats | None
     if name in (RETEST, LOOKUP_MAP):
         stored = problem.retest if name == RETEST else problem.reference_map
         values = stored[KINDS.index(kind)] if stored.size else None
+    elif name == PART_OCCLUSION:
+        values = problem.occlusion if problem.occlusion.size else None
     elif name == "oracle":
         values = problem.truth(kind)
     else:
         values = (class_truth if name == LOOKUP else average_truth)(problem, kind, run)
-    return None if values is None or np.isnan(values).all() else PerComponent(values, problem)
+    return None if values is None or np.isnan(values).all() else PerPart(values, problem)
 
 
 def answers(name: str, problem: Problem, seed: int, run: RunTruth | None) -> dict[Kind, Offer]:
@@ -105,5 +109,5 @@ def answers(name: str, problem: Problem, seed: int, run: RunTruth | None) -> dic
     if name not in FLOORS:
         run = run or RunTruth.of([problem])
         return {kind: informed(name, problem, kind, run) for kind in KINDS}
-    maps = blind(name, problem, seed)
+    maps = model_free(name, problem, seed)
     return dict.fromkeys(KINDS, None if maps is None else Answer(maps, problem))

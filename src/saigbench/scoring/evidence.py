@@ -1,11 +1,11 @@
 """The measurements behind the audit of the truth."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.special import softmax
 
-from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.arrays import Bools, Floats, Ints, spans
 from saigbench.core.model import Predictor, label_text
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import uniform_rows
@@ -81,9 +81,20 @@ def behaviour(
                     right = classes[scores.argmax(axis=1)] == batch.labels
                     seen.setdefault("one_removed_accuracy", []).append(right)
                 if batch.posterior:
-                    allowed = batch.posterior(keep)[rows, predicted] > 0
+                    allowed = _allowed(batch.posterior, keep)[rows, predicted]
                     seen.setdefault("allowed", []).append(allowed)
     return {name: float(np.concatenate(values).mean()) for name, values in seen.items()}
+
+
+def _allowed(posterior: Callable[[Bools], Floats], keep: Bools) -> Bools:
+    """The classes that the kept parts allow. -> (N, C).
+
+    A rule that never excludes a class allows those at least half as likely as the likeliest.
+    """
+    odds = posterior(keep)
+    if posterior(np.ones_like(keep)).all():
+        return np.asarray(odds >= odds.max(axis=1, keepdims=True) / 2)
+    return np.asarray(odds > 0)
 
 
 def _confidence(model: Predictor, scores: Floats) -> Floats:
@@ -111,6 +122,9 @@ def of_truth(chunks: Iterable[Problem], kind: Kind, donors: bool) -> dict[str, f
             found["shapley_error"] = problem.shapley_errors.sum(axis=1) / np.where(
                 size, size, np.nan
             )
+        if problem.background_shift.size:
+            found["background_shift"] = problem.background_shift
+            found["part_effect"] = np.abs(problem.removal[problem.visible])
         if donors:
             first, second = problem.halves
             found["donor_rank"], found["donor_mass"] = _likeness(first, second, problem)

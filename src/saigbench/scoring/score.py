@@ -9,18 +9,23 @@ from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.problem import Problem
 from saigbench.core.truth import Sign, Spread, paint
 from saigbench.metrics.metric import Metric, by_sign_rule, score_maps, settle, unit_peak
+from saigbench.modalities import modality_of
 from saigbench.scoring.conventions import Conventions
 
 STATUSES = ("ok", "failed", "undefined", "skipped")
 OK, FAILED, UNDEFINED, SKIPPED = range(4)
 _CANCELLED = 1e-9
-"""A component's sum below this share of its magnitudes is what rounding leaves of a zero."""
+"""A part's sum below this share of its magnitudes is what rounding leaves of a zero."""
+_ROUNDING = 1e-12
+_LEAST_OF_A_CELL = 1 / 8
+"""A cell of the background counts if the parts leave this much of it."""
 
 
 class Answer:
-    """Attributions on the masks' grid, and pooled per component."""
+    """Attributions on the masks' grid, and pooled per part."""
 
     def __init__(self, attributions: Floats, problem: Problem) -> None:
+        self._problem = problem
         self._masks = problem.masks.reshape(*problem.masks.shape[:2], -1)
         maps = unit_peak(attributions)
         self.usable: Bools = np.asarray(maps.reshape(len(maps), -1).any(axis=1))
@@ -37,9 +42,49 @@ class Answer:
     def means(self) -> Floats:
         return np.asarray(self.sums / np.maximum(self._masks.sum(axis=2), 1))
 
+    @cached_property
+    def _background(self) -> Bools:
+        problem = self._problem
+        uncovered = modality_of(problem.layout).uncovered(problem.inputs, problem.masks)
+        return np.asarray(uncovered & problem.measured).reshape(len(problem), -1)
 
-class PerComponent:
-    """Values per component, offered to each metric in the form that it expects.
+    @cached_property
+    def constant(self) -> Bools:
+        """(N,): whether a map has one value wherever it is scored."""
+        flat = self.maps.reshape(len(self.maps), -1)
+        scored = self._masks.any(axis=1) | self._background
+        low = flat.min(axis=1, where=scored, initial=np.inf)
+        return np.asarray(flat.max(axis=1, where=scored, initial=-np.inf) - low <= _ROUNDING)
+
+    @cached_property
+    def _cell_totals(self) -> tuple[Floats, Floats]:
+        """Per input and cell, the background's summed attribution and its size, or NaN."""
+        count, (rows, features) = len(self.maps), np.nonzero(self._background)
+        if not len(rows):
+            return np.empty((count, 0)), np.empty((count, 0))
+        # Channels that share a mask share their cells.
+        cells = modality_of(self._problem.layout).background_cells()[: self.maps.shape[1]].ravel()
+        whole = np.bincount(cells)
+        places = rows * len(whole) + cells[features]
+        sums, sizes = (
+            np.bincount(places, weights, count * len(whole)).reshape(count, -1)
+            for weights in (self.maps.reshape(count, -1)[rows, features], None)
+        )
+        counted = (sizes > 0) & (sizes >= _LEAST_OF_A_CELL * whole)
+        return np.where(counted, sums, np.nan), np.where(counted, sizes, np.nan)
+
+    def pooled(self, metric: Metric) -> list[Floats]:
+        """As the metric reads it: per part, and then per cell of the background if it asks."""
+        averaged = metric.form == "mean"
+        per_part = self.means if averaged else self.sums
+        if not metric.background:
+            return [per_part]
+        sums, sizes = self._cell_totals
+        return [per_part, sums / sizes if averaged else sums]
+
+
+class PerPart:
+    """Values per part, offered to each metric in the form that it expects.
 
     A row of NaN means that there is no answer for that input, which is then left out.
     """
@@ -65,16 +110,18 @@ def alike_rows(present: Bools) -> Iterator[tuple[Ints, Bools]]:
 
 
 def score_parts(
-    metric: Metric, pooled: Floats, truth: Floats, visible: Bools, sign: Sign
+    metric: Metric, pooled: Floats, truth: Floats, visible: Bools, sign: Sign, *cells: Floats
 ) -> Floats:
-    """Over the components that have a mask. All three arrays are (N, K)."""
+    """Over the parts that have a mask. The first three arrays are (N, K)."""
     if not metric.signed:
         pooled, truth = by_sign_rule(pooled, sign), by_sign_rule(truth, sign)
+        cells = tuple(by_sign_rule(each, sign) for each in cells)
     scores = np.full(len(truth), np.nan)
     for rows, columns in alike_rows(visible):
         rows = rows[truth[rows][:, columns].any(axis=1)]
         if len(rows):
-            scores[rows] = metric.function(pooled[rows][:, columns], truth[rows][:, columns])
+            parts = pooled[rows][:, columns], truth[rows][:, columns]
+            scores[rows] = metric.function(*parts, *(each[rows] for each in cells))
     return scores
 
 
@@ -91,7 +138,7 @@ def _score_maps(
     return scores, empty
 
 
-Offer = Answer | PerComponent | None
+Offer = Answer | PerPart | None
 
 
 def score(
@@ -108,7 +155,7 @@ def score(
         return values, statuses
     truth = np.nan_to_num(truth)
     defined, visible = problem.defined(conventions.kind), problem.visible
-    if isinstance(offered, PerComponent):
+    if isinstance(offered, PerPart):
         defined = defined & ~offered.absent
     truth_maps = cache(lambda: unit_peak(paint(truth, problem.masks, conventions.spread)))
     for row, metric in enumerate(metrics.values()):
@@ -124,9 +171,12 @@ def score(
                 metric, answer.maps, truth_maps(), problem.measured, conventions.sign
             )
         else:
-            pooled = answer.means if metric.form == "mean" else answer.sums
-            found = score_parts(metric, pooled, truth, visible, conventions.sign)
+            pooled, *cells = answer.pooled(metric)
+            found = score_parts(metric, pooled, truth, visible, conventions.sign, *cells)
             empty = ~answer.usable
+        # Values per part can differ, and still make a constant map once divided over their parts.
+        if metric.needs_contrast and isinstance(offered, Answer):
+            empty = empty | answer.constant
         values[row] = settle(metric, found, ~empty, defined)
         statuses[row] = np.where(np.isnan(values[row]), UNDEFINED, np.where(empty, FAILED, OK))
     return values, statuses

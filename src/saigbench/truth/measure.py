@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from saigbench.core.arrays import Arrays, Bools, Floats, Ints
+from saigbench.core.arrays import Arrays, Bools, Floats, Inputs, Ints
+from saigbench.core.layout import Layout
 from saigbench.core.model import Predictor
 from saigbench.core.problem import Background, Problem
 from saigbench.core.seeds import digest, generator, small_seed
@@ -105,8 +106,41 @@ def _retest(game: Game, batch: Batch, scenes: Scenes, kind: Kind) -> Floats | No
     return _shapley(game, other.seed, other.start)[0]
 
 
+def _part_occlusion(game: Game, batch: Batch, layout: Layout, background: Background) -> Floats:
+    modality = modality_of(layout)
+    fills = {
+        "zeros": np.zeros_like(batch.inputs[:1]),
+        "mean": background.mean[None],
+        "background": background.rows,
+    }[layout.baseline]
+
+    def render(keep: Bools, draw: int) -> Inputs:
+        hidden = np.einsum("nk,nk...->n...", ~keep, batch.masks)
+        return modality.hide(batch.inputs, hidden, fills[draw : draw + 1])
+
+    occluded = replace(batch, renderer=render, draws=len(fills))
+    return np.asarray(Game(game.target.model, occluded, game.target.columns).drops().mean(axis=0))
+
+
+def _background_shift(game: Game, batch: Batch, modality: Modality) -> Floats:
+    """Each input's parts, on the background of the input before it."""
+    shifts, uncovered = np.full(len(batch), np.nan), modality.uncovered(batch.inputs, batch.masks)
+    if uncovered.any():
+        others = np.roll(batch.render(np.zeros(game.players, bool)), 1, axis=0)
+        moved = modality.hide(batch.inputs, uncovered, others)
+        rows = np.flatnonzero((moved != batch.inputs).reshape(len(batch), -1).any(axis=1))
+        if len(rows):
+            shifts[rows] = np.abs(game.target[rows](moved[rows]) - game.whole[rows])
+    return shifts
+
+
 def _for_controls(
-    game: Game, batch: Batch, scenes: Scenes, kind: Kind, reference: Reference
+    game: Game,
+    batch: Batch,
+    scenes: Scenes,
+    background: Background,
+    kind: Kind,
+    reference: Reference,
 ) -> Arrays:
     def under_its_kind(values: Floats, blank: float) -> Floats:
         return np.stack(
@@ -117,6 +151,8 @@ def _for_controls(
     found = {
         "reference": under_its_kind(reference.sums[targets], 0),
         "reference_counts": under_its_kind(reference.counts[targets], 0),
+        "occlusion": _part_occlusion(game, batch, scenes.task.layout, background),
+        "background_shift": _background_shift(game, batch, modality_of(scenes.task.layout)),
     }
     if reference.maps.size:
         found["reference_map"] = under_its_kind(reference.mapped(targets, batch.masks), np.nan)
@@ -138,12 +174,15 @@ def pose(
         drops = game.drops()
         asked = kind == "shapley"
         both = _shapley(game, scenes.seed, scenes.start) if asked else _audit_shapley(game, scenes)
-        more = _for_controls(game, batch, scenes, kind, reference) if reference else {}
+        more = _for_controls(game, batch, scenes, background, kind, reference) if reference else {}
     halves = [drops[: max(1, len(drops) // 2)], drops[len(drops) // 2 :]]
     masks = batch.masks
     measured = np.broadcast_to(
         True if batch.measured is None else batch.measured, masks[:, 0].shape
     )
+    if getattr(model.native, "reads_background", False):
+        # The background has effects of its own on such a model, and no removal measures them.
+        measured = measured & masks.any(axis=1)
     if modality_of(layout).joint_channels and (masks == masks[:, :, :1]).all():
         masks, measured = masks[:, :, :1], measured[:, :1]
     return Problem(
