@@ -33,14 +33,25 @@ def torch_linear(weights, bias=0.0):
     return nn.Sequential(nn.Flatten(), layer)
 
 
-def explained(name, model, inputs, *, layout=None, background=None, target=1, wrap=None, **options):
+def explained(
+    name,
+    model,
+    inputs,
+    *,
+    layout=None,
+    background=None,
+    target=1,
+    wrap=None,
+    budget=None,
+    **options,
+):
     inputs = np.asarray(inputs, np.float32)
     layout = layout or Layout.of_shape(inputs.shape[1:])
     background = np.asarray(0 * inputs if background is None else background, np.float32)
     model = checked(model, layout, inputs, Reading(**{"returns": "logit"} | (wrap or {})))
     target = Target(model, np.broadcast_to(target, len(inputs)))
     known = Background(background, background.mean(axis=0))
-    return explain(Explainer.of(name, options), target, inputs, layout, known)
+    return explain(Explainer.of(name, options), target, inputs, layout, known, budget=budget)
 
 
 def attribution(name, model, x, **options):

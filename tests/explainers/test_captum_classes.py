@@ -111,10 +111,10 @@ def test_a_class_equals_the_built_in_method(theirs, ours, options):
 @pytest.mark.parametrize(
     ("name", "net", "cause"),
     [
-        ("DeepLift", Net(nn.GELU()), "misses its sum"),
-        ("DeepLiftShap", Net(torch.relu), "misses its sum"),
-        ("IntegratedGradients", Net(torch.sign), "misses its sum"),
-        ("LRP", Net(shortcut=True), "misses its sum"),
+        ("DeepLift", Net(nn.GELU()), "completeness check"),
+        ("DeepLiftShap", Net(torch.relu), "completeness check"),
+        ("IntegratedGradients", Net(torch.sign), "completeness check"),
+        ("LRP", Net(shortcut=True), "completeness check"),
         ("LRP", Net(nn.GELU()), "GELU"),
         ("GuidedBackprop", Net(torch.relu), "only nn.ReLU"),
         ("Deconvolution", Net(nn.Tanh()), "needs a ReLU"),

@@ -64,7 +64,7 @@ def test_sums_hold_on_probabilities_too(name):
 
 
 def test_a_method_that_misses_its_sum_is_skipped():
-    with pytest.raises(Inapplicable, match="misses its sum"):
+    with pytest.raises(Inapplicable, match="completeness check"):
         explained("integrated-gradients", Calling(lambda _, x: x + (x > 1)), [[2.0]])
 
 

@@ -19,14 +19,16 @@ class Explained:
     errors: Array
     """str (N,): why an input has no attribution, or empty."""
     rows: Floats
-    """(N,): model rows spent, NaN where they cannot be counted."""
+    """(N,): forward passes, NaN where they cannot be counted."""
+    evaluations: Floats
+    """(N,): forward and backward passes, NaN likewise."""
     seconds: Floats
 
     @classmethod
     def given(cls, attributions: Floats, error: str = "") -> "Explained":
         """Attributions whose cost is unknown."""
         unknown = np.full(len(attributions), np.nan)
-        return cls(attributions, np.full(len(attributions), error), unknown, unknown)
+        return cls(attributions, np.full(len(attributions), error), unknown, unknown, unknown)
 
 
 def as_numbers(values: Any, source: str) -> Floats:

@@ -49,13 +49,13 @@ class Completeness:
         self._rounding = 1e-5 * np.maximum(np.abs(at_inputs), np.abs(at_baseline))
 
     @classmethod
-    def measured(cls, request: Request, baseline: Floats) -> "Completeness":
-        """The two passes are a check of ours, so they are not counted as the method's."""
-        model, target, counted = request.model, request.target, request.model.rows
-        at_baseline = target.read(model(baseline[None].copy()).repeat(len(request), axis=0))
-        found = cls(target(request.inputs.copy()), at_baseline)
-        model.rows = counted
-        return found
+    def measured(cls, request: Request, baselines: Floats) -> "Completeness":
+        """From one baseline or several. Our check does not count toward the method's cost."""
+        model, target = request.model, request.target
+        with model.separate_count():
+            scores = model(baselines.reshape(-1, *request.layout.shape).copy()).mean(axis=0)
+            at_baseline = target.read(scores[None].repeat(len(request), axis=0))
+            return cls(target(request.inputs.copy()), at_baseline)
 
     def _gaps(self, attributions: Floats) -> Floats:
         sums = attributions.reshape(len(attributions), -1).sum(axis=1, dtype=np.float64)
@@ -64,10 +64,14 @@ class Completeness:
     def holds(self, attributions: Floats, share: float) -> Bools:
         return np.asarray(self._gaps(attributions) <= share * np.abs(self._change) + self._rounding)
 
-    def check(self, attributions: Floats, share: float, cause: str) -> None:
+    def fails(self, attributions: Floats, share: float) -> Bools:
         # Where large terms cancel, the sum is judged against their size instead.
         size = np.abs(attributions).reshape(len(attributions), -1).sum(axis=1)
-        if (
-            ~self.holds(attributions, share) & (self._gaps(attributions) > 0.1 * share * size)
-        ).any():
-            raise Inapplicable(f"misses its sum, which should be f(x) - f(baseline). {cause}")
+        large = self._gaps(attributions) > 0.1 * share * size
+        return np.asarray(large & ~self.holds(attributions, share))
+
+    def check(self, attributions: Floats, share: float, advice: str) -> None:
+        if self.fails(attributions, share).any():
+            raise Inapplicable(
+                f"fails the completeness check: its sum is not f(x) - f(baseline). {advice}"
+            )

@@ -37,7 +37,7 @@ def check(name: str, function: object, options: Options) -> None:
     if not callable(function):
         raise InputError(f"An explainer is a name, a function or a Captum class, not {function!r}.")
     named, open_ended = keywords(function)
-    supplied = {*_GIVEN, *options, "background", "device"}
+    supplied = {*_GIVEN, *options, "background", "budget", "device"}
     lacking = [key for key, needed in named.items() if needed and key not in supplied]
     if lacking or not (open_ended or named.keys() >= set(_GIVEN)):
         raise InputError(
@@ -49,6 +49,14 @@ def check(name: str, function: object, options: Options) -> None:
             raise unknown(
                 f"option of '{name}'", option, [key for key in named if key not in _GIVEN]
             )
+
+
+def with_budget(function: Callable[..., object], budget: int | None) -> Options:
+    """For a function that declares a budget, unless it was bound to one or has its own default."""
+    named = keywords(function)[0]
+    if "budget" not in named or "budget" in getattr(function, "keywords", ()):
+        return {}
+    return {"budget": budget} if budget or named["budget"] else {}
 
 
 def _called(function: Callable[..., object], options: Options, request: Request) -> object:
@@ -78,8 +86,8 @@ def _called(function: Callable[..., object], options: Options, request: Request)
 
 def _toward_targets(explanation: Any, values: Floats, request: Request) -> Floats:
     """shap explains one class of a binary booster. Its sums show which; the other is negated."""
-    counted, scores = request.model.rows, request.model(request.inputs.copy())
-    request.model.rows = counted
+    with request.model.separate_count():
+        scores = request.model(request.inputs.copy())
     readings = [scores]
     if request.model.output == "probability":
         scores = np.log(np.maximum(scores, 1e-300))

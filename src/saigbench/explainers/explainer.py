@@ -1,7 +1,7 @@
 """An explainer with its name and options, however it was given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -14,8 +14,9 @@ from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
 from saigbench.explainers import EXPLAINERS, custom
-from saigbench.explainers.request import AVERAGED, Request
-from saigbench.modalities import MODALITIES, modality_of
+from saigbench.explainers.cost import Cost, players
+from saigbench.explainers.request import AVERAGED, Count, Request
+from saigbench.modalities import MODALITIES
 
 
 def _captum_classes() -> ModuleType:
@@ -28,9 +29,10 @@ def _built_in(
     request: Request,
     *,
     sign: Literal["kept", "abs", "negated"] = "kept",
+    background_rows: Count | None = None,
 ) -> Floats:
     """Every built-in explainer takes these options, besides its own."""
-    values = method(request)
+    values = method(replace(request, background_rows=background_rows))
     if sign == "abs":
         return np.abs(values)
     return -values if sign == "negated" else values
@@ -84,31 +86,62 @@ class Explainer:
             custom.check(method, function, options)
         return cls(name or labelled(method, options), method, function, options, built_in, source)
 
-    def settings(self, layout: Layout, budget: int | None = None) -> Options:
-        """Every option as it will be used: the user's, else the run's, else the method's."""
-        if custom.is_captum_class(self.function):
-            defaults = _captum_classes().defaults(self.function, self.options, layout.baseline)
-            return {**defaults, **self.options}
-        if not self.built_in:
-            return dict(self.options)
-        run = {"baseline": layout.baseline, "rows": budget}
-        if not budget and self.options.get("baseline", layout.baseline) in AVERAGED:
-            # Each sample is now averaged over the background, so the default takes fewer of them.
-            run["rows"] = max(128, 4 * (int(modality_of(layout).segments(None).max()) + 1))
-        offered = {key: run[key] for key in declared(self.function) if run.get(key)}
-        own, common = _split(offered | dict(self.options))
-        return {**resolve(f"Explainer '{self.method}'", self.function, own), **common}
+    def settings(self, layout: Layout, budget: int | None = None, background: int = 100) -> Options:
+        """Every option as it will be used: the user's, else the run's, else the method's.
 
-    def bound(self, layout: Layout, budget: int | None) -> Callable[[Request], Floats]:
-        """Ready for requests. Raises Inapplicable if it is not for this kind of input."""
+        `background` is the number of background rows, which matters only under a budget.
+        """
         if custom.is_captum_class(self.function):
-            return partial(_captum_classes().answer, self.function, self.settings(layout))
+            found = _captum_classes().defaults(self.function, self.options, layout, budget)
+        elif self.built_in:
+            found = self._defaults(layout, budget)
+        else:
+            found = custom.with_budget(self.function, budget)
+        found = {**found, **self.options}
+        if budget and (cost := self._cost(layout)):
+            return cost.within(budget, layout, found, self.options, background)
+        return found
+
+    def _defaults(self, layout: Layout, budget: int | None) -> Options:
+        run: dict[str, object] = {"baseline": layout.baseline}
+        if self.options.get("baseline", layout.baseline) in AVERAGED and "baseline" in declared(
+            self.function
+        ):
+            # Each sample is now averaged over the background, so the default takes fewer of them.
+            run["rows"] = max(128, 4 * players(layout, {}))
+        own = {key: run.get(key, each.default) for key, each in declared(self.function).items()}
+        own.pop("budget", None)
+        return {**own, **custom.with_budget(self.function, budget)}
+
+    def _cost(self, layout: Layout) -> Cost | None:
+        if custom.is_captum_class(self.function):
+            return _captum_classes().COSTS.get(self.function)  # type: ignore[no-any-return]
+        if not self.built_in or not layout.suits(EXPLAINERS.entry(self.method).suits):
+            return None
+        return getattr(self.function, "cost", None)
+
+    def expected_evaluations(
+        self, layout: Layout, budget: int | None = None, background: int = 100
+    ) -> int | None:
+        """Per input, or None if only a trial can tell. It does not know the model or the input."""
+        cost = self._cost(layout)
+        if cost is None:
+            return None
+        return cost.total(layout, self.settings(layout, budget, background), background)
+
+    def bound(
+        self, layout: Layout, budget: int | None, background: int
+    ) -> Callable[[Request], Floats]:
+        """Ready for requests. Raises Inapplicable if it is not for this kind of input."""
+        settings = self.settings(layout, budget, background)
+        if custom.is_captum_class(self.function):
+            return partial(_captum_classes().answer, self.function, settings)
         if not self.built_in:
-            return partial(custom.answer, self.name, self.function, self.options)
+            return partial(custom.answer, self.name, self.function, settings)
         if not layout.suits(suits := EXPLAINERS.entry(self.method).suits):
             kinds = " and ".join(MODALITIES[each].plural for each in suits or ())
             raise Inapplicable(f"applies only to {kinds}")
-        own, common = _split(self.settings(layout, budget))
+        own, common = _split(settings)
         return partial(_built_in, partial(self.function, **own), **common)
 
 

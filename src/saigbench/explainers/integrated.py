@@ -1,5 +1,6 @@
 """Integrated Gradients (Sundararajan, Taly and Yan, 2017), by Gauss-Legendre quadrature."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import roots_sh_legendre
 
 from saigbench.core.arrays import Floats, spans
 from saigbench.explainers.backprop import Completeness, slopes
+from saigbench.explainers.cost import Cost
 from saigbench.explainers.request import Baseline, Request, Rows, over_background
 
 _LADDER = (64, 256, 1024)
@@ -22,20 +24,35 @@ def _integral(request: Request, start: Floats, steps: int) -> Floats:
     return np.asarray(mean * path)
 
 
+def _integrals(request: Request, start: Floats, steps: int) -> Floats:
+    return np.concatenate([_integral(part, start, steps) for part in request.split(steps)])
+
+
+def _refined(request: Request, start: Floats, found: Floats, ladder: Iterable[int]) -> Floats:
+    """With more steps for each input whose sum is not within 1% of f(x) - f(baseline)."""
+    completeness, found = Completeness.measured(request, start), found.copy()
+    for steps in ladder:
+        if len(waiting := np.flatnonzero(~completeness.holds(found, 0.01))):
+            found[waiting] = _integrals(request[waiting], start, steps)
+    completeness.check(found, 0.05, "Raise steps, or look for a jump in the model")
+    return found
+
+
+@Cost(lambda layout, options: 2 * (options["steps"] or _LADDER[0]), "steps", most=4096)
 @over_background
 def integrated_gradients(
-    request: Request, *, baseline: Baseline = "zeros", steps: Rows | None = None
+    request: Request,
+    *,
+    baseline: Baseline = "zeros",
+    steps: Rows | None = None,
+    budget: int | None = None,
 ) -> Floats:
-    """Without `steps`, they rise until an input's sum is within 1% of f(x) - f(baseline)."""
-    start, found = request.baseline(baseline), np.zeros(request.inputs.shape)
-    completeness, waiting = None, np.arange(len(request))
-    for count in (steps,) if steps else _LADDER:
-        parts = request[waiting].split(count)
-        found[waiting] = np.concatenate([_integral(part, start, count) for part in parts])
-        completeness = completeness or Completeness.measured(request, start)
-        if not len(waiting := np.flatnonzero(~completeness.holds(found, 0.01))):
-            break
-    else:
-        assert completeness is not None
-        completeness.check(found, 0.05, "Raise steps, or look for a jump in the model")
+    start = request.baseline(baseline)
+    found = _integrals(request, start, steps or _LADDER[0])
+    if not budget:
+        return _refined(request, start, found, () if steps else _LADDER[1:])
+    # A coarse sum is what a small budget buys. It is a fault only if more steps would not mend it.
+    if len(missed := np.flatnonzero(Completeness.measured(request, start).fails(found, 0.05))):
+        with request.model.separate_count():
+            _refined(request[missed], start, found[missed], _LADDER)
     return found

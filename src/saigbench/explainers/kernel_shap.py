@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
+from saigbench.explainers.cost import on_segments
 from saigbench.explainers.masking import SegmentGame, covers_all, need_rows, weighted_fit
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
@@ -37,6 +38,7 @@ def coalitions(players: int, rows: int, rng: np.random.Generator) -> tuple[Bools
     return np.concatenate([half, ~half]), np.tile(np.concatenate(weights), 2)
 
 
+@on_segments(exact=True)
 @each_input
 def kernel_shap(
     request: Request,

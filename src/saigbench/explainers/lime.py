@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
+from saigbench.explainers.cost import on_segments
 from saigbench.explainers.masking import (
     SegmentGame,
     covers_all,
@@ -16,6 +17,7 @@ from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
 
 
+@on_segments(exact=True)
 @each_input
 def lime(
     request: Request,

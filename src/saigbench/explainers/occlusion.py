@@ -3,11 +3,13 @@
 import numpy as np
 
 from saigbench.core.arrays import Floats
+from saigbench.explainers.cost import Cost, fewer_segments, players
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Baseline, Request, each_input
 from saigbench.modalities.modality import Segments
 
 
+@Cost(lambda layout, options: players(layout, options) + 1, coarser=fewer_segments)
 @each_input
 def occlusion(
     request: Request, *, baseline: Baseline = "zeros", segments: Segments = None

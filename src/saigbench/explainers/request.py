@@ -29,6 +29,21 @@ Count = Annotated[int, Field(ge=1, le=100_000)]
 Keywords = ParamSpec("Keywords")
 
 
+def _representative(rows: Inputs, count: int) -> Inputs:
+    """So many rows, picked one by one to keep their mean near that of all (herding)."""
+    if count >= len(rows):
+        return rows
+    flat = rows.reshape(len(rows), -1).astype(float)
+    scores = np.nan_to_num((flat - flat.mean(axis=0)) / (flat.std(axis=0) + 1e-30))
+    products = scores @ scores.T
+    growth, picked = products.diagonal().copy(), []
+    for _ in range(count):
+        picked.append(best := int(growth.argmin()))
+        growth += 2 * products[best]
+        growth[best] = np.inf
+    return rows[picked]
+
+
 @dataclass(frozen=True)
 class Request:
     inputs: Inputs
@@ -40,6 +55,8 @@ class Request:
     """(N,): each input's number in its run."""
     layout: Layout
     background: Background
+    background_rows: int | None = None
+    """At most so many baselines are averaged over."""
     memo: dict[str, Any] = field(default_factory=dict)
     """For set-up that an explainer does once and reuses."""
 
@@ -90,7 +107,8 @@ class Request:
         if kind not in AVERAGED:
             return self.baseline(kind)[None]
         if kind not in self.memo:
-            self.memo[kind] = self._centroids() if kind == "centroids" else self.background.rows
+            rows = self._centroids() if kind == "centroids" else self.background.rows
+            self.memo[kind] = _representative(rows, self.background_rows or len(rows))
         return np.asarray(self.memo[kind])
 
     def _centroids(self) -> Floats:

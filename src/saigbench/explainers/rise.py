@@ -13,6 +13,9 @@ import torch
 from pydantic import Field
 
 from saigbench.core.arrays import Floats
+from saigbench.core.layout import Layout
+from saigbench.core.options import Options
+from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.masking import (
     SegmentGame,
     blended_outputs,
@@ -20,6 +23,7 @@ from saigbench.explainers.masking import (
     every_coalition,
 )
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.modalities import modality_of
 from saigbench.modalities.modality import Segments
 
 
@@ -111,6 +115,12 @@ class _SmoothMasks:
         return np.asarray(sum(parts, torch.zeros(())).numpy())
 
 
+def _evaluations(layout: Layout, options: Options) -> int:
+    rows: int = options["rows"]
+    return rows if modality_of(layout).grid else min(rows, 2 ** players(layout, options))
+
+
+@Cost(_evaluations, "rows")
 @each_input
 def rise(
     request: Request,

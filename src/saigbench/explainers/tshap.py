@@ -6,6 +6,9 @@ import numpy as np
 import torch
 
 from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.layout import Layout
+from saigbench.core.options import Options
+from saigbench.explainers.cost import Cost
 from saigbench.explainers.request import Baseline, Count, Request, each_input
 
 _SHORT_GAP = 4
@@ -31,11 +34,15 @@ def _values(request: Request, stretches: Ints, baseline: Baseline) -> Floats:
     return np.asarray((without[0] - without[1:] + alone[1:] - alone[0]).T / (2 * len(bases)))
 
 
+def _starts(length: int, width: int, stride: int) -> Ints:
+    return np.union1d(np.arange(0, length - width + 1, stride), [length - width])
+
+
 def _window_values(request: Request, baseline: Baseline, width: int, stride: int) -> Floats:
     """The value of the window at every start, interpolated. -> (N, channels, starts)."""
     channels, length = request.layout.shape
     every = np.arange(length - width + 1)
-    starts = np.union1d(every[::stride], every[-1:])
+    starts = _starts(length, width, stride)
     windows = [(lane, start, start + width) for lane in range(channels) for start in starts]
     values = _values(request, np.array(windows), baseline).reshape(len(request), channels, -1)
     return np.apply_along_axis(lambda row: np.interp(every, starts, row), 2, values)
@@ -46,6 +53,20 @@ def _fitting(width: int | None, length: int) -> int:
     return min(width, length) if width else max(1, min(20, length // 2))
 
 
+def _cost(regions: int) -> Cost:
+    """`regions` is how many a channel typically has. Each stretch takes two evaluations."""
+
+    def evaluations(layout: Layout, options: Options) -> int:
+        channels, length = layout.shape
+        windows = len(_starts(length, _fitting(options["width"], length), options["stride"]))
+        return 2 * (channels * (windows + regions) + (2 if regions else 1))
+
+    return Cost(
+        evaluations, coarser=lambda layout: [{"stride": n} for n in range(6, layout.shape[1])]
+    )
+
+
+@_cost(regions=0)
 def tshap_window(
     request: Request,
     *,
@@ -85,6 +106,7 @@ def regions(values: Floats, width: int) -> list[tuple[int, int]]:
     return found
 
 
+@_cost(regions=3)
 @each_input
 def tshap_roi(
     request: Request,

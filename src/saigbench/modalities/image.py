@@ -73,10 +73,8 @@ class Image(Modality):
     default_segments, joint_channels = 8, True
 
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
-        if how != "quickshift":
+        if how != "quickshift" or x is None:
             return super().segments(how, x)
-        if x is None:
-            return super().segments(None)
         return np.tile(_quickshift(x), (len(x), 1, 1))
 
     def compact(self, segments: Ints) -> tuple[Ints, tuple[int, ...]]:

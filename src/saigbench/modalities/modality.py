@@ -99,7 +99,7 @@ class Modality(ABC):
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
         """Each feature's segment, numbered from 0, or -1 if it is never hidden. -> layout.shape.
 
-        Segments may depend on the input `x`. Without one, they are typical ones, to estimate costs.
+        Segments may depend on the input `x`. Costs are estimated from those without one.
         """
         if isinstance(how, str):
             raise Inapplicable(f"takes segments={how} only on images")

@@ -81,7 +81,7 @@ def test_a_recurrent_net_that_keeps_its_batch_on_the_second_axis_sums():
         (nn.InstanceNorm1d(2), "own statistics"),
         (Net(lambda m, x: m.lstm(x)[0], lstm=nn.LSTM(8, 3, batch_first=True)), "LSTM"),
         (step(lambda x: x @ x.mT), "product of two values"),
-        (step(lambda x: x * (x > 0.5)), r"does not sum.*decides on its own values \(gt\)"),
+        (step(lambda x: x * (x > 0.5)), r"completeness.*decides on its own values \(gt\)"),
         (step(lambda x: x + torch.tensor(x.detach().numpy() ** 2)), "outside torch"),
         (step(lambda x: x.tanh() if x.sum() else x.relu()), "other operations on the baseline"),
     ],

@@ -84,8 +84,8 @@ def _check_conserved(scores: Scores, rows: Tensor) -> None:
     relevance = attr.LRP(twin).attribute(rows, target=0).flatten(1)
     if not ((relevance.sum(dim=1) - outputs).abs() <= 1e-3 * relevance.abs().sum(dim=1)).all():
         raise Inapplicable(
-            "misses its sum: Captum has no rule for a step outside a module, such as a bare "
-            "addition or a scaling. Try the built-in 'lrp'"
+            "fails the completeness check: Captum has no rule for a step outside a module, such as "
+            "a bare addition or a scaling. Try the built-in 'lrp'"
         )
 
 
@@ -113,8 +113,8 @@ def built(
 ) -> Iterator[attr.Attribution]:
     scores = Scores(request.model)
     if "settings" not in request.memo:
-        counted, request.memo["settings"] = request.model.rows, _fitted(kind, settings, request)
-        request.model.rows = counted
+        with request.model.separate_count():
+            request.memo["settings"] = _fitted(kind, settings, request)
     with ExitStack() as hooks:
         # Captum's rules for a ReLU and for the max pooling after it overwrite each other's
         # gradient, unless a copy stands between them.

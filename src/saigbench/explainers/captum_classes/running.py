@@ -1,7 +1,10 @@
 """A class of `captum.attr` as an explainer. What it is given follows from its signatures."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,17 +13,20 @@ from captum import attr
 from saigbench.core.arrays import Floats
 from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError, describe, unknown
+from saigbench.core.layout import Layout
 from saigbench.core.options import Options, checked
 from saigbench.explainers.backprop import Completeness, as_array, as_rows
 from saigbench.explainers.captum_classes import nets
-from saigbench.explainers.custom import keywords
+from saigbench.explainers.captum_classes.costs import COSTS, groups, one_window
+from saigbench.explainers.cost import players
+from saigbench.explainers.custom import keywords, with_budget
 from saigbench.explainers.libraries.captum import surrogate_options
-from saigbench.explainers.request import Baseline, Request, each_input, over_background
+from saigbench.explainers.request import Baseline, Count, Request, each_input, over_background
 from saigbench.explainers.rules.tokens import stretched
 from saigbench.modalities.modality import Segments
 
 _OURS = ("inputs", "target", "return_convergence_delta", "return_input_shape")
-_SUPPLIED = ("inputs", "target", "baselines", "sliding_window_shapes", "layer")
+_SUPPLIED = ("inputs", "target", "baselines", "sliding_window_shapes", "layer", "budget")
 _MOST_PERMUTED = 7
 # The share of f(x) - f(baseline) by which the classes that promise that sum may miss it.
 _SUMS = {
@@ -68,44 +74,58 @@ def check(name: str, kind: type[attr.Attribution], options: Options) -> None:
             f"{name} {reason}. To score it, set it up in a function of "
             "(model, inputs, targets) that gives one value per feature."
         )
-    own = {"baseline": ("baselines", Baseline), "segments": ("feature_mask", Segments)}
-    own = {key: each for key, each in own.items() if each[0] in called}
+    own: dict[str, object] = {}
+    if "baselines" in called:
+        own |= {"baseline": Baseline, "background_rows": Count}
+    if called.keys() & {"feature_mask", "sliding_window_shapes"}:
+        own["segments"] = Segments if "feature_mask" in called else Count
     valid = [key for key in (*own, *built, *called) if key not in _OURS]
     for option, value in options.items():
         if option not in valid and (_is_captums(kind) or not keywords(kind.attribute)[1]):
             raise unknown(f"option of '{name}'", option, valid)
         if option in own:
-            checked(f"The option {option} of '{name}'", own[option][1], value)
+            checked(f"The option {option} of '{name}'", own[option], value)
 
 
-def defaults(kind: type[attr.Attribution], options: Options, baseline: Baseline) -> Options:
-    """The task's baseline, unless the class averages over many, or was given one."""
-    single = _parameters(kind)[1].get("baselines") is False and "baselines" not in options
-    return {"baseline": baseline} if single else {}
+def defaults(
+    kind: type[attr.Attribution], options: Options, layout: Layout, budget: int | None
+) -> Options:
+    """What we choose for the class, where the user has not."""
+    found = {**with_budget(kind, budget), **with_budget(kind.attribute, budget)}
+    # A class that needs baselines averages over many, and gets the background rows.
+    if _parameters(kind)[1].get("baselines") is False and "baselines" not in options:
+        found["baseline"] = layout.baseline
+    if budget and kind is attr.IntegratedGradients:
+        found["budget"] = budget
+    if issubclass(kind, attr.Lime):
+        # Captum's 25 or 50 samples are fewer than the segments.
+        count = groups(layout, options) if "feature_mask" in options else players(layout, options)
+        found["n_samples"] = max(128 if budget and kind in COSTS else 1000, 4 * count)
+    elif kind in (attr.GradientShap, attr.ShapleyValueSampling):
+        found["n_samples"] = inspect.signature(kind.attribute).parameters["n_samples"].default
+    return found
 
 
-def _hiding(kind: type[attr.Attribution], given: dict[str, object], request: Request) -> Floats:
+def _hiding(kind: type[attr.Attribution], given: dict[str, Any], request: Request) -> Floats:
     """Fills in how features are hidden. -> how many features share the value at each place."""
     called, ids = _parameters(kind)[1], np.arange(request.layout.size)
     segments, mask = given.pop("segments", None), given.get("feature_mask")
     if "perturbations_per_eval" in called:
         given.setdefault("perturbations_per_eval", request.model.batch_size)
     if "sliding_window_shapes" in called and "sliding_window_shapes" not in given:
-        first = np.nonzero(request.modality.segments(None) == 0)
-        window = tuple(int(axis.max()) + 1 for axis in first) if request.modality.grid else (1,)
-        given["sliding_window_shapes"] = window
+        given["sliding_window_shapes"] = window = one_window(request.layout, segments)
         if given.setdefault("strides", window) == window:
             tiles = np.indices(request.layout.shape).reshape(len(window), -1).T // window
             ids = np.unique(tiles, axis=0, return_inverse=True)[1]
     elif mask is not None:
         ids = np.broadcast_to(torch.as_tensor(mask).cpu(), (1, *request.layout.shape))
+        given["feature_mask"] = torch.as_tensor(mask, device=request.model.device)
     elif segments or issubclass(kind, attr.Lime | attr.ShapleyValues):
-        # No fit and no list of orders can cope with a player for every pixel.
-        ids = request.modality.segments(checked("segments", Segments, segments), request.inputs[0])
+        # A player for every pixel is too many for a fit, and for a list of all orders.
+        ids = request.modality.segments(segments, request.inputs[0])
+        ids = np.unique(ids, return_inverse=True)[1].reshape(ids.shape)
         given["feature_mask"] = torch.tensor(ids[None], device=request.model.device)
     sizes = np.bincount(ids.ravel())
-    if issubclass(kind, attr.Lime):
-        given.setdefault("n_samples", max(1000, 4 * len(sizes)))
     if issubclass(kind, attr.ShapleyValues) and len(sizes) > _MOST_PERMUTED:
         raise Inapplicable(
             f"tries every order of the segments, and {len(sizes)} are too many. The limit is "
@@ -129,12 +149,14 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
     built, called = _parameters(kind)
     given = {key: value for key, value in options.items() if key not in built}
     settings: dict[str, object] = {key: value for key, value in options.items() if key in built}
+    if "budget" not in called:
+        given.pop("budget", None)
     if baseline := given.pop("baseline", None):
         # The classes that average over baselines want more than one.
         copies = request.baseline(baseline)[None].repeat(1 + called["baselines"], axis=0)
         given.setdefault("baselines", as_rows(request, copies).detach())
     elif called.get("baselines"):
-        given.setdefault("baselines", as_rows(request, request.background.rows).detach())
+        given.setdefault("baselines", as_rows(request, request.baselines("background")).detach())
     sharing = _hiding(kind, given, request)
     if issubclass(kind, attr.LayerGradCam):
         given.setdefault("relu_attributions", True)
@@ -169,11 +191,13 @@ def _summing(
         return values
     starts = as_array(torch.as_tensor(baselines, dtype=torch.float32))
     starts = np.broadcast_to(starts, np.broadcast_shapes(starts.shape, (1, *values.shape[1:])))
-    counted, target = request.model.rows, request.target
-    at_start = target.read(request.model(starts.copy()).mean(axis=0)[None].repeat(len(values), 0))
-    completeness = Completeness(target(request.inputs.copy()), at_start)
-    request.model.rows = counted
+    completeness = Completeness.measured(request, starts)
     missed = np.flatnonzero(~completeness.holds(values, _SUMS[kind]))
+    if kind is attr.IntegratedGradients and options.get("budget") and len(missed):
+        # A small budget buys a coarse sum. That is a fault only if more steps would not mend it.
+        with request.model.separate_count():
+            _attributed(kind, {**options, "n_steps": 1000, "budget": None}, request[missed])
+        return values
     if kind is attr.IntegratedGradients and "n_steps" not in options and len(missed):
         values[missed] = _attributed(kind, {**options, "n_steps": 1000}, request[missed])
     completeness.check(values, _SUMS[kind], "Try the built-in version")
@@ -181,7 +205,9 @@ def _summing(
 
 
 def answer(kind: type, options: Options, request: Request) -> Floats:
-    return over_background(lambda each, **given: _from_one(kind, given, each))(request, **options)
+    given = dict(options)
+    request = replace(request, background_rows=given.pop("background_rows", None))
+    return over_background(lambda each, **one: _from_one(kind, one, each))(request, **given)
 
 
 def _from_one(kind: type[attr.Attribution], options: Options, request: Request) -> Floats:

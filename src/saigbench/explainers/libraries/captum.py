@@ -8,6 +8,7 @@ from captum._utils.models.linear_model import SkLearnLinearRegression
 from captum.attr import KernelShap, Lime
 
 from saigbench.core.arrays import Floats
+from saigbench.explainers.cost import on_segments
 from saigbench.explainers.masking import SegmentGame, Spread
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
@@ -45,6 +46,7 @@ def _values(method: type[Lime], request: Request, game: SegmentGame, rows: int) 
     return np.asarray(values.numpy().ravel())
 
 
+@on_segments()
 @each_input
 def captum_lime(
     request: Request,
@@ -58,6 +60,7 @@ def captum_lime(
     return game.spread(_values(Lime, request, game, rows), spread)
 
 
+@on_segments()
 @each_input
 def captum_kernel_shap(
     request: Request,

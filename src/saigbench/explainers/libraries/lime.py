@@ -9,11 +9,13 @@ from lime.lime_image import LimeImageExplainer
 from lime.lime_tabular import LimeTabularExplainer
 
 from saigbench.core.arrays import Floats, Ints
+from saigbench.explainers.cost import on_segments, per_sample
 from saigbench.explainers.masking import SegmentGame, Spread
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
 
 
+@on_segments()
 @each_input
 def lime_reference(
     request: Request,
@@ -63,6 +65,7 @@ class _Quartiles(QuartileDiscretizer):  # type: ignore[misc]
         return np.asarray(super().get_undiscretize_values(feature, values).clip(low, high))
 
 
+@per_sample("rows", 1)
 @each_input
 def lime_tabular(request: Request, *, rows: Rows = 5000) -> Floats:
     """As the package is used on tables: the weight of a column's lying in the input's quartile."""

@@ -4,11 +4,13 @@ import numpy as np
 import shap
 
 from saigbench.core.arrays import Floats
+from saigbench.explainers.cost import on_segments
 from saigbench.explainers.masking import SegmentGame
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
 
 
+@on_segments(exact=True, extra=2)
 @each_input
 def shap_kernel(
     request: Request,

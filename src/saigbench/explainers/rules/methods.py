@@ -10,27 +10,38 @@ from torch import Tensor, nn
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, SaigbenchWarning, unknown
 from saigbench.explainers.backprop import as_array, as_rows, network_of
+from saigbench.explainers.cost import flat
 from saigbench.explainers.request import Baseline, Request, over_background
 from saigbench.explainers.rules import attention, cam, guided, relevance, rescale
 from saigbench.explainers.rules.trace import Function
 
 
 def _asked(request: Request) -> tuple[Function, Tensor]:
-    return request.target.traced, as_rows(request, request.inputs)
+    """The function and its inputs, for a method that passes back once after each pass forward."""
+
+    def both_ways(rows: Tensor) -> Tensor:
+        request.model.count_backward(len(rows))
+        return request.target.traced(rows)
+
+    return both_ways, as_rows(request, request.inputs)
 
 
+@flat(3)
 @over_background
 def deeplift(request: Request, *, baseline: Baseline = "zeros") -> Floats:
-    start = as_rows(request, request.baseline(baseline))
-    return as_array(rescale.deeplift(*_asked(request), start))
+    rows, start = as_rows(request, request.inputs), as_rows(request, request.baseline(baseline))
+    request.model.count_backward(len(rows))
+    return as_array(rescale.deeplift(request.target.traced, rows, start))
 
 
+@flat(2)
 def lrp(request: Request, *, gamma: Annotated[float, Field(ge=0)] = 0.25) -> Floats:
     if request.model.network is not None and request.model.output == "probability":
         raise Inapplicable("is defined on logits, and the output here is a probability")
     return as_array(relevance.lrp(*_asked(request), gamma))
 
 
+@flat(2)
 def guided_backprop(request: Request) -> Floats:
     return as_array(guided.guided_backprop(*_asked(request)))
 
@@ -44,6 +55,7 @@ def named_layer(request: Request, name: str) -> nn.Module:
     return (own | layers)[name]
 
 
+@flat(2)
 def grad_cam(request: Request, *, layer: str | None = None) -> Floats:
     def warn(text: str) -> None:
         # Warnings from our own modules are silenced while an explainer runs.
@@ -54,9 +66,11 @@ def grad_cam(request: Request, *, layer: str | None = None) -> Floats:
     return as_array(cam.grad_cam(*_asked(request), chosen, warn))
 
 
+@flat(2)
 def attention_rollout(request: Request) -> Floats:
     return as_array(attention.attention_rollout(*_asked(request)))
 
 
+@flat(2)
 def attention_relevance(request: Request) -> Floats:
     return as_array(attention.attention_relevance(*_asked(request)))

@@ -150,5 +150,5 @@ def deeplift(f: Function, rows: Tensor, baselines: Tensor) -> Tensor:
         cause = "part of the net runs outside torch's operations, or is random"
         if passes.unfollowed:
             cause = f"the net decides on its own values ({passes.unfollowed}), which has no rule"
-        raise Inapplicable(f"does not sum to f(x) - f(baseline): {cause}")
+        raise Inapplicable(f"fails the completeness check, since {cause}")
     return attributions
