@@ -102,6 +102,8 @@ class Training:
     """Whether losing any one telling part puts the class in doubt."""
     graded: bool = False
     """Whether every part shifts the odds by an amount of its own, which a net has to learn."""
+    scenes: int | None = None
+    """How many inputs a net needs to learn a graded task, if not 40,000."""
 
 
 class Task(ABC):

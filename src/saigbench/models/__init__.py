@@ -11,6 +11,12 @@ MODELS = Catalogue(
         "mlp": Entry(f"{_HERE}.small:mlp", "a two-layer MLP", suits=("table",)),
         "lstm": Entry(f"{_HERE}.recurrent:lstm", "a small recurrent net", suits=("series",)),
         "resnet18": Entry(f"{_HERE}.resnet:resnet18", "ResNet-18", suits=_IMAGES),
+        "resnet18-frozen": Entry(
+            f"{_HERE}.frozen:resnet18_frozen",
+            "a pretrained ResNet-18 with only its head fitted",
+            "pretrained",
+            _IMAGES,
+        ),
         "resnet50": Entry(f"{_HERE}.resnet:resnet50", "ResNet-50", suits=_IMAGES),
         "vit": Entry(f"{_HERE}.vit:vit", "a small vision transformer", suits=_IMAGES),
         "hub": Entry(

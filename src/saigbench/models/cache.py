@@ -1,7 +1,7 @@
 """Trained weights on disk as safetensors, so that a second run does not train again."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,16 +30,22 @@ def _checksum(weights: Weights) -> Array:
 
 
 def cached(name: str, job: Job, recipe: object, train: Callable[[], Weights]) -> Weights:
+    """The weights that this recipe gives on the job's task and seed."""
+    key = job.task.fingerprint(), job.seed, job.removals, job.device, recipe
+    return stored(name, job, key, train)
+
+
+def stored(name: str, job: Job, key: Sequence[object], compute: Callable[[], Weights]) -> Weights:
+    """Arrays that depend on `key` alone."""
     if not job.cache:
-        return train()
-    key = digest(_REVISION, job.task.fingerprint(), job.seed, job.removals, job.device, recipe)
-    path = folder() / f"{name}-{key}.safetensors"
+        return compute()
+    path = folder() / f"{name}-{digest(_REVISION, *key)}.safetensors"
     try:
         weights = load_file(path)
         if np.array_equal(weights.pop(_CHECKSUM), _checksum(weights)):
             return weights
     except (OSError, SafetensorError, KeyError):
-        pass  # A missing or damaged file is trained again.
-    weights = {key: np.array(array, order="C") for key, array in train().items()}
+        pass  # A missing or damaged file is made again.
+    weights = {each: np.array(array, order="C") for each, array in compute().items()}
     files.write(path, save(weights | {_CHECKSUM: _checksum(weights)}))
     return weights

@@ -1,5 +1,7 @@
 """A small recurrent net for series."""
 
+from dataclasses import replace
+
 import torch
 from torch import nn
 
@@ -30,4 +32,5 @@ def lstm(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
         head = [nn.Linear(_WIDTH, 128), nn.ReLU(), nn.Linear(128, len(job.task.classes))]
         return nn.Sequential(*entrance(job), steps, Recurrent(_WIDTH, _WIDTH), *head)
 
-    return reference_net("lstm", build, job, default_recipe(job, scenes))
+    recipe = default_recipe(job, scenes)
+    return reference_net("lstm", build, job, replace(recipe, rate=3 * recipe.rate))

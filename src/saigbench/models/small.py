@@ -47,7 +47,7 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
         count, rows = scenes or job.scenes(200_000, 60, 20_000), task.available("train") or 1
         return Recipe(count, rate=3e-3, decay=modality.weight_decay(rows))
     if task.training.graded:
-        return Recipe(scenes or job.scenes(60_000, 20), 2, on_logits=True)
+        return Recipe(scenes or job.scenes(task.training.scenes or 40_000, 20), 2, on_logits=True)
     if task.training.needs_every_cue and len(task.classes) == 3:
         # Three classes are soon learnt. With each logit firmly capped, neutral parts add nothing.
         passes = min(8, modality.training(3).get("passes", 1))

@@ -30,7 +30,7 @@ class Sensors(SecretTask):
     layout = Layout("series", (_CHANNELS, _STEPS))
     components = tuple(f"sensor-{number + 1}" for number in range(_CHANNELS))
     classes = CLASSES
-    training = Training("lstm", graded=True)
+    training = Training("lstm", graded=True, scenes=70_000)
     secret: SecretRule
 
     def __init__(self, *, rule: Literal["secret"] = "secret", rule_seed: RuleSeed = 0) -> None:
