@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import saigbench as sb
-from saigbench.analysis.tracks import FLOOR
-from saigbench.report import benchmark
+from saigbench.report import leaderboards
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
@@ -22,7 +21,7 @@ def figure(value):
 
 
 def code(name):
-    return f"*{name}*" if name == FLOOR else f"`{name}`"
+    return f"*{name}*" if " " in name else f"`{name}`"
 
 
 def grid(header, rows):
@@ -35,6 +34,10 @@ def text(cell):
     return re.sub(r"-(?=\d)", "−", f"{shown} {cell.detail}".strip())
 
 
+def above_average(ranking):
+    return sum(each.above_class_average for each in ranking.standings.values())
+
+
 class Tables:
     @cached_property
     def findings(self):
@@ -43,10 +46,11 @@ class Tables:
     @cached_property
     def tracks(self):
         """Per track, its header and its rows by name."""
-        tables = (part.table for part in benchmark.parts(self.findings))
+        tracks = self.findings.tracks.items()
+        tables = {track.name: leaderboards.track(track, boards) for track, boards in tracks}
         return {
-            track.name: (table.header, {row[0].text: row for row in table.rows + table.controls})
-            for track, table in zip(self.findings.tracks, tables, strict=True)
+            name: (table.header, {row[0].text: row for row in table.rows + table.controls})
+            for name, table in tables.items()
         }
 
     def suite(self):
@@ -63,10 +67,7 @@ class Tables:
 
     def _track(self, name):
         header, rows = self.tracks[name]
-        shown = [
-            [f"{code(first.text)} {first.detail}".strip(), *map(text, rest)]
-            for first, *rest in rows.values()
-        ]
+        shown = [[code(name), *map(text, row[1:])] for name, row in rows.items()]
         return grid([*header[:3], *map(code, header[3:])], shown)
 
     def local(self):
@@ -78,40 +79,40 @@ class Tables:
     def pairs(self):
         rows = []
         for track in self.findings.tracks:
-            contests = {code(board.task): board.main for board in track.boards}
-            for name, contest in (contests | {f"{track.name}, overall": track.overall}).items():
-                differ, pairs = len(contest.wins), len(contest.comparisons)
+            rankings = {code(task.name): task for task in track.tasks}
+            for name, ranking in (rankings | {f"{track.name}, overall": track}).items():
+                differ, pairs = len(ranking.wins(ranking.comparisons)), len(ranking.comparisons)
                 rows.append([name, pairs, differ, f"{differ / pairs:.0%}"])
         return grid(["", "pairs", "differ", "share"], rows)
 
     def controls(self):
-        header = ["task", "accuracy", "best method", "floor", "lookup"]
+        header = ["task", "accuracy", "best method", "best baseline", "class average"]
         rows = [
             [
                 code(board.task),
                 f"{board.figure('accuracy'):.1%}",
-                figure(main.means[main.ranked[0]]),
-                f"{figure(main.floor)} ({code(main.floors[0])})",
-                f"{figure(main.means[main.lookups[0]])} ({code(main.lookups[0])})",
-                f"{len(main.above_floor)} of {len(main.ranked)}",
-                f"{len(main.above_lookup)} of {len(main.ranked)}",
+                figure(main.means[main.tested[0]]),
+                f"{figure(main.floor)} ({code(main.baselines[0])})",
+                f"{figure(main.means[main.class_averages[0]])} ({code(main.class_averages[0])})",
+                f"{len(main.above_baselines)} of {len(main.tested)}",
+                f"{above_average(main)} of {len(main.tested)}",
             ]
             for board in self.findings.boards
             for main in [board.main]
         ]
-        return grid([*header, "beat the floor", "beat the lookup"], rows)
+        return grid([*header, "beat the baselines", "beat the class average"], rows)
 
     def sim(self):
         rows = []
         for board in self.findings.boards:
-            sim = board.contests["sim"]
-            best, floor = sim.ranked[0], sim.floors[0]
+            sim = board.rankings["sim"]
+            best, floor = sim.tested[0], sim.baselines[0]
             scores = [figure(sim.means[name]) for name in (best, floor)]
             rows.append([code(board.task), code(best), scores[0], code(floor), scores[1]])
-        return grid(["task", "best method", "its `sim`", "best blind control", "its `sim`"], rows)
+        return grid(["task", "best method", "its `sim`", "best baseline", "its `sim`"], rows)
 
     def conventions(self):
-        found = self.findings.sensitivity.query("metric == @METRIC")
+        found = self.findings.table("sensitivity").query("metric == @METRIC")
         ranges = found.groupby("variant", sort=False)["rank_correlation"].agg(["min", "max"])
         rows = [[code(name), *map(figure, ends)] for name, ends in ranges.iterrows()]
         return grid(["switch", "lowest", "highest"], rows)
@@ -127,8 +128,8 @@ class Tables:
         header = [
             "task",
             "with each other",
-            "`lime` with the truth",
-            "`kernel-shap` with the truth",
+            "`lime` with the ground truth",
+            "`kernel-shap` with the ground truth",
         ]
         return grid(header, rows)
 

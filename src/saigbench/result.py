@@ -9,7 +9,7 @@ from saigbench.analysis import gate
 from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.record import Record, Row
-from saigbench.report import terminal
+from saigbench.report import terminal, verdict
 from saigbench.run.folder import ownership, records
 
 
@@ -22,15 +22,15 @@ class Result:
     @property
     def scores(self) -> pd.DataFrame:
         """One row per input, explainer and metric. In a review, `sample` is the rows' own index."""
-        scores, reasons = self._findings.record.tables["scores"], self._findings.reasons
-        if reasons is None:
-            return scores
-        return scores.assign(sample=pd.Index(reasons.review.index)[scores["sample"]])
+        scores, units = self._findings.record.tables["scores"], self._findings.manifest.units
+        if labels := next((unit.index for unit in units if unit.index), None):
+            return scores.assign(sample=pd.Index(labels)[scores["sample"]])
+        return scores
 
     @property
     def features(self) -> pd.DataFrame:
-        """Of a review: per explainer and column, truth, attribution, and how often they differ."""
-        return self._findings.features
+        """Of a review: per explainer and column, how often it differs from the ground truth."""
+        return self._findings.table("features")
 
     def require(
         self,
@@ -41,12 +41,15 @@ class Result:
         **thresholds: float,
     ) -> None:
         """Raise AssertionError if the explainer misses a threshold on any metric's mean, is
-        significantly worse than in a saved result on the same rows, or failed on any input."""
+        significantly worse than in a saved result on the same rows, or failed on any input.
+        Otherwise print each mean, with its interval."""
         saved = load(no_worse_than) if isinstance(no_worse_than, str | PathLike) else no_worse_than
-        if missed := gate.misses(
-            self._findings, explainer, thresholds, saved._findings if saved else None
-        ):
+        before = saved._findings if saved else None
+        outcomes = list(gate.outcomes(self._findings, explainer, thresholds, before))
+        if missed := [each.text for each in outcomes if not each.met]:
             raise AssertionError(" ".join(missed))
+        for each in outcomes:
+            print(each.text)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -55,53 +58,51 @@ class Result:
 
     @property
     def verdicts(self) -> pd.DataFrame:
-        return self._findings.verdicts
+        return verdict.verdicts(self._findings)
 
     @property
     def audit(self) -> pd.DataFrame:
-        """Checks of the truth, and faults of the set-up or of an explainer."""
-        return self._findings.audit
+        """Checks of the ground truth, and faults of the set-up or of an explainer."""
+        return verdict.audit(self._findings)
 
     @property
     def comparisons(self) -> pd.DataFrame:
         """Paired differences between methods, with Holm's correction."""
-        return self._findings.comparisons
+        return self._findings.table("comparisons")
 
     @property
     def ranks(self) -> pd.DataFrame:
-        return self._findings.ranks
+        return self._findings.table("ranks")
 
     @property
     def pooling(self) -> pd.DataFrame:
-        """Whether effect_rank summed or averaged each explainer, on the even and the odd inputs."""
-        return self._findings.pooling
+        """Whether each explainer was summed or averaged over parts, on even and odd inputs."""
+        return self._findings.table("pooling")
 
     @property
     def tracks(self) -> pd.DataFrame:
         """A benchmark's overall figure per track and method, with its 95% interval."""
-        rows = [row for track in self._findings.tracks for row in track.rows()]
-        columns = ["track", "explainer", "mean", "low", "high", "group", "tasks", "partial"]
-        return pd.DataFrame(rows, columns=columns)
+        return self._findings.overall
 
     @property
     def sanity(self) -> pd.DataFrame:
         """How much of each score survives random weights, and a wrong class. Empty unless asked."""
-        return self._findings.sanity
+        return self._findings.table("sanity")
 
     @property
     def sweeps(self) -> pd.DataFrame:
         """Each swept value's score, and the inputs that it was picked for."""
-        return self._findings.sweeps
+        return self._findings.table("sweeps")
 
     @property
     def costs(self) -> pd.DataFrame:
-        """Model rows and seconds per explanation, or why the explainer was skipped."""
-        return self._findings.costs
+        """Model evaluations and seconds per explanation, or why the explainer was skipped."""
+        return self._findings.table("costs")
 
     @property
     def sensitivity(self) -> pd.DataFrame:
         """How far each ranking moves under the other conventions."""
-        return self._findings.sensitivity
+        return self._findings.table("sensitivity")
 
     @property
     def agreement(self) -> pd.DataFrame:
@@ -111,12 +112,12 @@ class Result:
     @property
     def faithfulness(self) -> pd.DataFrame:
         """How well Quantus's metrics recover the true ranking. Empty unless asked for."""
-        return self._findings.faithfulness
+        return self._findings.table("faithfulness")
 
     @property
     def protocols(self) -> pd.DataFrame:
         """FunnyBirds' protocols. Empty unless asked for."""
-        return self._findings.protocols
+        return self._findings.record.tables["protocols"]
 
     @property
     def settings(self) -> Row:

@@ -28,7 +28,9 @@ def rows_of(explainer):
 
 def test_it_shows_what_it_showed(old):
     for name, rows in json.loads((HERE / "shown.json").read_text()).items():
-        shown = pd.DataFrame(rows)
+        # The verdict is worked out and worded as for a new folder.
+        verdict = ["verdict", "text", "beats_floor", "beats_floor_on_each_model"]
+        shown = pd.DataFrame(rows).drop(columns=verdict, errors="ignore")
         pd.testing.assert_frame_equal(getattr(old, name)[shown.columns], shown, check_dtype=False)
 
 

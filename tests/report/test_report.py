@@ -90,7 +90,7 @@ def test_in_a_browser_tables_sort_and_nothing_is_fetched(hostile):
             table.get_by_text("kl ↓").click()
             assert table.locator(".methods td:first-child").all_inner_texts() == expected
         assert (
-            page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 3
+            page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 4
         )
         page.set_viewport_size({"width": 380, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 380

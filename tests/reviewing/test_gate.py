@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 import saigbench as sb
 
@@ -49,10 +50,40 @@ def test_only_a_significant_drop_from_a_saved_result_fails(tmp_path):
     reviewed(spoiled(2)).require("it", no_worse_than=tmp_path)
     worse = reviewed(spoiled(12))
     sb.load(tmp_path).require("it", no_worse_than=worse)
-    with pytest.raises(AssertionError, match="worse than the saved result: top_set fell"):
+    with pytest.raises(AssertionError, match=r"top_set .* is worse than the saved result"):
         worse.require("it", no_worse_than=tmp_path)
-    with pytest.raises(sb.InputError, match="other rows"):
+    with pytest.raises(sb.InputError, match="differ in their rows"):
         reviewed(spoiled(0), seed=1).require("it", no_worse_than=tmp_path)
+
+
+def test_a_gate_says_what_it_has_seen_and_refuses_to_judge_four_rows(capsys):
+    reviewed({"it": np.asarray}, samples=5).require("it", top_set=0.8)
+    low = binomtest(5, 5).proportion_ci(method="wilson").low
+    seen = f"it has top_set 1.000 (95% interval {low:.3f} to 1.000, on 5 rows)"
+    assert capsys.readouterr().out == f"{seen}, where 0.8 is required.\n"
+    with pytest.raises(sb.InputError, match="on 4 rows"):
+        reviewed({"it": np.asarray}, samples=4).require("it", top_set=0.8)
+
+
+def test_a_saved_result_must_answer_the_same_question_and_be_another_result(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)), columns=list("abcd"))
+
+    def review(background=rows[8:12], pair="ab", **options):
+        given = lambda x: x @ WEIGHTS[:4], rows[:8], background, ["occlusion"]
+        return sb.review(*given, target="value", top=1, groups={"g": list(pair)}, **options)
+
+    saved = review()
+    saved.save(tmp_path)
+    review().require("occlusion", no_worse_than=tmp_path)
+    for cause, other in {
+        "background": review(rows[12:16]),
+        "parts": review(pair="ac"),
+        "very result": sb.load(tmp_path),
+    }.items():
+        with pytest.raises(sb.InputError, match=cause):
+            other.require("occlusion", no_worse_than=tmp_path)
+    with pytest.raises(sb.InputError, match="very result"):
+        saved.require("occlusion", no_worse_than=saved)
 
 
 def test_one_failed_input_fails_any_gate_and_a_slip_is_no_pass():

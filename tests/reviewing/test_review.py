@@ -33,8 +33,11 @@ def exact(model, inputs, targets, background):
 
 
 def both_questions(result, name):
-    reasons = result._findings.reasons
-    return [reasons.contests(kind)["top_set"].means[name] for kind in ("removal", "shapley")]
+    return [question.means[name] for question in result._findings.rankings]
+
+
+def arrays_of(result):
+    return result._findings.boards[0].arrays("parts")
 
 
 def test_top_set_by_hand():
@@ -53,7 +56,7 @@ def test_a_linear_models_exact_attribution_scores_one_under_both_questions(model
     features = result.features.query("explainer == 'exact'")
     assert features.column.tolist() == list("abcde")
     np.testing.assert_allclose(features.attribution, features.truth, rtol=1e-6)
-    assert "references and not rivals" in result.verdicts.verdict.item()
+    assert result.ranks.reference.all()
     assert "accura" not in repr(result)
 
 
@@ -72,10 +75,9 @@ def test_interventional_tree_shap_is_the_shapley_truth_and_a_swap_is_the_removal
     assert (tree[1], swap[0]) == (1, 1)
     assert max(tree[0], swap[1]) < 1
     assert "shap-tree:mode=path" in set(result.features.explainer)
-    removal, share = result.verdicts.verdict.item().split("Asked")[1:]
-    assert "occlusion restates this truth" in removal
-    assert "occlusion is right" not in removal
-    assert "shap-tree is right" not in share
+    removal, share = (question.standings for question in result._findings.rankings)
+    assert removal["occlusion"].unranked == share["shap-tree"].unranked == "reference"
+    assert None not in (removal["shap-tree"].place, share["occlusion"].place)
 
 
 def test_above_twelve_columns_the_sampling_error_is_shown_and_honest():
@@ -85,10 +87,10 @@ def test_above_twelve_columns_the_sampling_error_is_shown_and_honest():
         return x.reshape(-1, 5, 3).prod(axis=2).sum(axis=1)
 
     result = sb.review(products, rows, np.zeros((2, 15)), ["occlusion"], target="value")
-    arrays = result._findings.reasons.arrays
+    arrays = arrays_of(result)
     misses = arrays["shapley"] - rows.reshape(-1, 5, 3).prod(axis=2).repeat(3, axis=1) / 3
     assert np.std(misses / arrays["errors"]) == pytest.approx(1, abs=0.2)
-    assert "sampling error" in repr(result)
+    assert 0 < finding(result, "sampling error").value < 0.5
 
 
 def encoded(final):
@@ -130,7 +132,7 @@ def test_truth_is_the_models_own_answer_on_its_own_columns(loans, name):
         )
         for c in frame.columns
     ]
-    np.testing.assert_allclose(result._findings.reasons.arrays["removal"].T, expected, atol=1e-5)
+    np.testing.assert_allclose(arrays_of(result)["removal"].T, expected, atol=1e-5)
     assert set(result.scores["sample"]) == set(rows.index)
     statuses = result.scores.query("metric == 'top_set' and explainer.str.contains('shap')").status
     assert set(statuses) == {"skipped" if name == "boosting" else "ok"}  # shap lacks its categories
@@ -166,12 +168,12 @@ def test_a_class_is_named_in_the_users_words(loans):
     frame, labels = loans[0].drop(columns="income"), loans[1]
     model = encoded(LogisticRegression(max_iter=500)).fit(frame, labels)
     bad, good = (
-        sb.review(model, frame[:8], frame[50:60], ["occlusion"], target=each)._findings.reasons
+        arrays_of(sb.review(model, frame[:8], frame[50:60], ["occlusion"], target=each))
         for each in ("Bad", "good")
     )
-    np.testing.assert_allclose(bad.arrays["removal"], -good.arrays["removal"])
+    np.testing.assert_allclose(bad["removal"], -good["removal"])
     late = frame.late[:8].to_numpy()
-    assert ((bad.arrays["removal"][:, -1] > 0) == late).all()
+    assert ((bad["removal"][:, -1] > 0) == late).all()
 
 
 def test_a_converted_pipeline_in_onnx_has_the_originals_truth(loans, tmp_path):
@@ -216,7 +218,7 @@ def test_tree_shap_reads_a_sparse_matrix_as_xgboost_does(loans):
     frame, labels = loans[0][["home", "late", "age"]], loans[1] == "bad"
     model = make_pipeline(OneHotEncoder(), xgboost.XGBClassifier(n_estimators=5, n_jobs=1))
     result = sb.review(model.fit(frame, labels), frame[:5], frame[5:15], ["shap-tree"], top=1)
-    arrays = result._findings.reasons.arrays
+    arrays = arrays_of(result)
     np.testing.assert_allclose(
         *(arrays[k].sum(axis=1) for k in ("by shap-tree", "shapley")), atol=1e-4
     )

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import saigbench as sb
-from saigbench.report import sweeps
-from saigbench.report.lettering import Lettering
+from saigbench.report import figures
 from saigbench.run.plan.settings import validated
 from saigbench.run.plan.study import study_of
 
@@ -49,8 +48,8 @@ def test_a_sweep_has_a_row_per_value_and_competes_at_a_value_picked_on_other_inp
     assert found["luck (best draw)"] == pytest.approx(np.mean(crossed))
     assert found["luck (best draw)"] < grid.mean(axis=1).max()
     assert set(result.ranks.explainer) == {"noisy (best sigma)", "luck (best draw)"}
-    assert result.verdicts.verdict.item().startswith("noisy (best sigma) scores best")
-    axes = sweeps.figure(result._findings.boards[0], Lettering([])).axes[0]
+    assert result._findings.rankings[0].best == ["noisy (best sigma)"]
+    axes = figures.sweeps(result._findings.boards[0]).axes[0]
     expected = [[sigma, found[f"noisy:sigma={sigma}"]] for sigma in (1, 8, 32)]
     np.testing.assert_allclose(axes.lines[0].get_xydata(), expected)
     assert "score against the value of its option" in Path("run/report.html").read_text()

@@ -55,15 +55,13 @@ def test_only_the_honest_method_gets_a_favourable_verdict(result):
     assert ranks.index[ranks.beats_lookup].tolist() == ["honest"]
     # A table by class has seen the model, so it may rightly beat the answers that have not.
     assert set(ranks.index[ranks.beats_floor]) <= {"honest", "class lookup"}
-    verdict = result.verdicts.verdict.item()
-    assert verdict.startswith("honest leads")
-    assert verdict.count("Yes") == 3
+    honest = result._findings.rankings[0].standings["honest"]
+    assert (honest.place, len(honest.beats)) == (1, 6)
 
 
-def test_no_cheat_leads_even_among_cheats(net):
-    verdict = sb.evaluate(TASK, net, gallery(net), samples=50).verdicts.verdict.item()
-    assert "leads" not in verdict
-    assert "lookup table? Yes" not in verdict
+def test_no_cheat_beats_the_class_average_even_among_cheats(net):
+    ranks = sb.evaluate(TASK, net, gallery(net), samples=50).ranks
+    assert not ranks.query("metric == 'effect_rank'").beats_lookup.any()
 
 
 def test_roaming_is_learnt_and_rewards_only_a_local_answer(result):

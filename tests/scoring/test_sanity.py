@@ -27,7 +27,9 @@ def test_a_score_survives_only_where_it_owes_nothing_to_the_weights_or_the_class
     assert found.survives["memorised"].tolist() == [1, 1]
     assert found.rerun["gradient", "wrong class"] == pytest.approx(-1)
     assert abs(found.survives["gradient", "random weights"]) < 0.5
-    assert "With random weights, memorised keeps 100% of" in result.verdicts.verdict.item()
+    assert (
+        "With random weights, memorised keeps 100% of its score" in result.verdicts.verdict.item()
+    )
     assert not result.sensitivity.variant.str.contains("sanity").any()
     assert torch.equal(net[1].weight, before)
 

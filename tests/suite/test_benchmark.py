@@ -44,7 +44,7 @@ def paper():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recipe, "cached", None)  # No net is trained, or read from the cache,
         patch.setattr(sb.Batch, "__post_init__", None)  # and no scene is drawn.
-        with pytest.warns(sb.SaigbenchWarning, match="partial is skipped on .*: it raised"):
+        with pytest.warns(sb.SaigbenchWarning, match="Skipped partial: it raised"):
             return sb.benchmark(
                 {"mine": gradient, "partial": tables_only}, tasks=PAPER, batch_size=7
             )
@@ -80,7 +80,6 @@ def test_the_overall_figure_counts_models_and_needs_every_task(paper):
     }
     assert partial["mean"].isna().all()
     printed = repr(paper)
-    assert "partial (1 of 3 tasks)" in printed
     assert "joint place 1 of 15 on table" in printed
     assert paper.settings["suite"]["hash"] in printed
 
@@ -132,7 +131,7 @@ def test_folders_of_several_people_make_one_leaderboard(cli, monkeypatch, no_pag
     assert "different machines" in cli("compare", "both", "far", "--focus", "far", "--out", "all")
     everyone = sb.load("all")
     assert everyone.costs.seconds.isna().all()
-    assert everyone.verdicts.verdict[0].startswith("far ties with")
+    assert "far" in everyone._findings.rankings[0].best
     assert "one of the folders" in cli("compare", "ann", "bob", "--out", "ann", code=2)
     assert "holds other results" in cli("compare", "ann", "--out", "bob", code=2)
     assert "take mine off" in cli("benchmark", "--task", "table", "--out", "bob")

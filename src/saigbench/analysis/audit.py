@@ -1,159 +1,194 @@
-"""The audit: reasons to trust a task's truth or to doubt it, in plain words."""
+"""Reasons to trust a task's ground truth and its ranking, or to doubt them."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from saigbench.analysis import sanity, sensitivity
 from saigbench.analysis.board import Board
+from saigbench.analysis.reasons import Reasons
+from saigbench.core.seeds import generator
+from saigbench.scoring.controls import RETEST
+from saigbench.scoring.sanity import CHECKS
+
+_NEAR_RETEST = 0.9
+"""Of the way from the best model-free baseline to a second measurement of the ground truth."""
 
 
 @dataclass(frozen=True)
-class Remark:
-    check: str
-    value: float
-    warning: bool
-    text: str
+class Check:
+    kind: str
+    """report/checks.py has the words for each."""
+    value: float = math.nan
+    warning: bool = False
+    facts: Mapping[str, object] = field(default_factory=dict)
+    """None stands for a fact that is unknown."""
+    methods: tuple[str, ...] = ()
+    """Those that it is about."""
 
 
-def _accuracy(board: Board) -> Iterator[Remark]:
-    accuracy, classes = board.figure("accuracy"), len(board.units[0].classes)
-    if board.units[0].output == "value":
-        text = "The model is a regressor, so its value is explained, and classes play no part."
-        yield Remark("accuracy", np.nan, True, text)
-        return
-    if accuracy is None:
-        text = f"The model's columns do not match the task's {classes} classes, so its accuracy"
-        yield Remark("accuracy", np.nan, True, f"{text} and its handling of removals are unknown.")
-        return
-    text = f"The model is {accuracy:.1%} accurate."
-    if weak := accuracy < 1 / classes + 0.2 * (1 - 1 / classes):
-        text += " That is near chance. If it is untrained, use --train or saigbench.train."
-    yield Remark("accuracy", accuracy, weak, text)
-    if (plain := board.figure("accuracy_without_removals")) is not None:
-        text = f"Trained without removals it is {plain:.1%} accurate, so learning them changed"
-        if board.units[0].fill:
-            text = f"Before it was fine-tuned with removals it was {plain:.1%}, so that changed its"
-        text += f" accuracy by {100 * (accuracy - plain):+.1f} points."
-        yield Remark("training cost", plain - accuracy, plain - accuracy > 0.05, text)
-
-
-def _in_distribution(board: Board) -> Iterator[Remark]:
-    accuracy, allowed = board.figure("accuracy"), board.figure("allowed")
-    if accuracy is None:
-        return
-    if allowed is not None:
-        value, fails = allowed, allowed < accuracy - 0.05
-        text = f"With components removed, it predicts a class that the rest allows {allowed:.1%}"
-        text += " of the time."
+def _accuracy(board: Board) -> Iterator[Check]:
+    unit, accuracy = board.units[0], board.figure("accuracy")
+    if unit.output == "value":
+        yield Check("regressor", warning=True)
+    elif accuracy is None:
+        yield Check("unmatched classes", warning=True, facts={"classes": len(unit.classes)})
     else:
-        sure, right, before = (
-            board.figure(name) or 0
-            for name in ("removed_confidence", "removed_accuracy", "confidence")
-        )
-        value = sure - right - max(before - accuracy, 0)
-        fails = value > 0.1
-        text = f"With components removed, it is {sure:.0%} sure and {right:.0%} right."
-        if (one := board.figure("one_removed_accuracy")) is not None:
-            value, fails = max(value, accuracy - one), fails or one < accuracy - 0.05
-            text = f"With one cell filled it is {one:.1%} accurate. With any number filled, it is"
-            text += f" {sure:.0%} sure and {right:.0%} right."
-            text += "" if fails else " Filled cells show no sign of being strange to it."
-    if fails:
-        text += " Removals are strange inputs to this model, so the truth partly measures that."
-        text += " Train it with removals, or on more scenes if it has seen them."
-    yield Remark("in distribution", value, fails, text)
+        chance = 1 / len(unit.classes)
+        yield Check("accuracy", accuracy, accuracy < chance + 0.2 * (1 - chance))
+        if (before := board.figure("accuracy_without_removals")) is not None:
+            facts = {"before": before, "points": 100 * (accuracy - before)}
+            kind = "tuning cost" if unit.fill else "training cost"
+            yield Check(kind, before - accuracy, before - accuracy > 0.05, facts)
 
 
-def _truth(board: Board) -> Iterator[Remark]:
-    undefined = board.figure("undefined") or 0
-    text = f"{undefined:.0%} of the inputs have a truth too small to rank, and are left out."
-    yield Remark("signal", undefined, undefined > 0.2, text)
-    if (mass := board.figure("shapley_mass")) is not None:
-        text = f"Removal and Shapley truth share {mass:.0%} of their mass"
-        rank, error = board.figure("shapley_rank"), board.figure("shapley_error")
-        text += "." if rank is None else f", and their ranks correlate at {rank:.2f}."
-        if error:
-            text += f" The Shapley values are sampled, with a standard error of {error:.0%}."
-        if mass < 0.6:
-            text += " Components are redundant, so single removals miss what they do together."
-        yield Remark("redundancy", mass, mass < 0.6, text)
-    if (local := board.contests["part_rank"].means.get("average-truth")) is not None:
-        text = f"The average truth, which ignores the input, ranks components at {local:.2f}."
-        if (table := board.contests.get("effect_rank")) and table.lookups:
-            best = table.means[table.lookups[0]]
-            text += f" A lookup table by class has an effect_rank of {best:.2f}."
-        if local > 0.5:
-            text += " A method can score well here without being local."
-        yield Remark("locality", local, local > 0.5, text)
-    if (repeat := board.figure("donor_mass")) is not None:
-        text = f"Truths from two separate halves of the donors share {repeat:.0%} of their mass"
-        rank = board.figure("donor_rank")
-        text += "." if rank is None else f", and their ranks correlate at {rank:.2f}."
-        if repeat < 0.7:
-            text += " Much of the truth is the luck of the donors. Raise donors."
-        yield Remark("donors", repeat, repeat < 0.7, text)
-
-
-def _circularity(board: Board) -> Iterator[Remark]:
-    unit = board.units[0]
-    zeros = bool(unit.layout.columns) and board.figure("zero_filled") == 1
-    single = len(set(unit.layout.groups)) == len(unit.components)
-    by_removal = board.manifest.settings["kind"] == "removal"
-    same_fill = []
-    for name, (explainer, *_) in board.explainers.items():
-        masks_input = explainer.built_in and "segments" in explainer.options
-        if zeros and masks_input and explainer.options["baseline"] == "zeros":
-            is_truth = explainer.method == "occlusion" if by_removal else "shap" in explainer.method
-            if single and is_truth:
-                text = f"{name} computes this truth by construction: its score proves nothing."
-                yield Remark("circularity", 1, True, text)
-            else:
-                same_fill.append(name)
-        elif not explainer.built_in and explainer.exact > 0.95:
-            text = f"{name} reproduces the truth exactly. Unless the model is additive, its"
-            yield Remark("circularity", 1, True, f"{text} perturbation is the intervention itself.")
-    if same_fill:
-        text = "A removal here writes zeros, which is also how these methods hide a column, to"
-        yield Remark("circularity", np.nan, False, f"{text} their benefit: {', '.join(same_fill)}.")
-
-
-def _kinship(board: Board) -> Iterator[Remark]:
-    if not (fill := board.units[0].fill):
+def _in_distribution(board: Board) -> Iterator[Check]:
+    if (accuracy := board.figure("accuracy")) is None:
         return
-    hiding = {
-        name: explainer.options.get("baseline")
-        for name, (explainer, *_) in board.explainers.items()
-        if explainer.built_in and "segments" in explainer.options
-    }
-    text = "This truth hides one patch at a time, so a method that hides patches with the same"
-    text += " fill is close kin to it, and a high score says less of it than of other methods."
-    if same := [name for name, baseline in hiding.items() if baseline == fill]:
-        text += f" Here those are: {', '.join(same)}."
-    if other := [name for name in hiding if name not in same]:
-        text += f" These hide patches with another fill: {', '.join(other)}."
-    yield Remark("circularity", np.nan, bool(set(board.main.ranked[:1]) & set(same)), text)
+    if (allowed := board.figure("allowed")) is not None:
+        yield Check("allowed classes", allowed, allowed < accuracy - 0.05)
+        return
+    sure, right, sure_before = (
+        board.figure(name) or 0 for name in ("removed_confidence", "removed_accuracy", "confidence")
+    )
+    value = sure - right - max(sure_before - accuracy, 0)
+    warning = value > 0.1
+    if (one := board.figure("one_removed_accuracy")) is not None:
+        value, warning = max(value, accuracy - one), warning or one < accuracy - 0.05
+    yield Check("overconfidence", value, warning, {"sure": sure, "right": right, "one": one})
 
 
-def faults(board: Board) -> Iterator[Remark]:
-    """What went wrong with the set-up or with single explainers."""
+def _signal(board: Board) -> Iterator[Check]:
+    undefined = board.figure("undefined") or 0
+    yield Check("signal", undefined, undefined > 0.2)
+
+
+def _truth(board: Board) -> Iterator[Check]:
+    if (mass := board.figure("shapley_mass")) is not None:
+        facts = {
+            "rank": board.figure("shapley_rank"),
+            "error": board.figure("shapley_error") or None,
+        }
+        yield Check("redundancy", mass, mass < 0.6, facts)
+    by_size = board.rankings.get("part_rank")
+    if by_size and (average := by_size.means.get("average-truth")) is not None:
+        yield Check("locality", average, average > 0.5)
+    if (shift := board.figure("background_shift")) is not None:
+        yield Check("backdrop", shift, facts={"part": board.figure("part_effect")})
+    if (mass := board.figure("donor_mass")) is not None:
+        yield Check("background mass", mass, mass < 0.7, {"rank": board.figure("donor_rank")})
+
+
+def _circularity(board: Board) -> Iterator[Check]:
+    unranked = board.main.methods
+    for name, (explainer, *_) in board.explainers.items():
+        if unranked[name] == "reference":
+            yield Check("by construction", 1, True, methods=(name,))
+        elif not explainer.built_in and explainer.exact > 0.95:
+            yield Check("exact", 1, True, methods=(name,))
+    zeros = (name for name, baseline in board.masking.items() if baseline == "zeros")
+    if board.removes_with_zeros and (alike := [n for n in zeros if unranked[n] != "reference"]):
+        yield Check("same zeros", methods=tuple(alike))
+    if fill := board.units[0].fill:
+        same = tuple(name for name, baseline in board.masking.items() if baseline == fill)
+        others = [name for name in board.masking if name not in same]
+        leads = any(name in same for name in board.main.tested[:1])
+        yield Check("same fill", warning=leads, facts={"others": others}, methods=same)
+
+
+def _top_reasons(board: Board, reasons: Reasons) -> Iterator[Check]:
+    unit, arrays = reasons.unit, reasons.arrays
+    if unit.layout.baseline == "background":
+        if (rows := unit.task_options["background"]) == 1:
+            yield Check("one background row", warning=True)
+        else:
+            same = reasons.agreement(arrays["first"], arrays["second"])
+            yield Check("background", same, not same >= 0.7, {"rows": rows, "top": reasons.top})
+    if np.nan_to_num(arrays["errors"]).any():
+        known = np.isfinite(arrays["shapley"]).all(axis=1)
+        values, errors = arrays["shapley"][known], arrays["errors"][known]
+        redrawn = values + errors * generator("errors").normal(size=errors.shape)
+        same = reasons.agreement(redrawn, values)
+        yield Check(
+            "sampling error", errors.sum() / np.abs(values).sum(), same < 0.9, {"same": same}
+        )
+    if pairs := unit.correlated:
+        yield Check("correlation", pairs[0][2], True, {"pairs": pairs})
+    for question in board.questions(board.rank_by):
+        for name in question.tested:
+            if question.methods[name] == "reference":
+                yield Check("reference", 1, facts={"question": question.name}, methods=(name,))
+
+
+def _faults(board: Board) -> Iterator[Check]:
+    """What went wrong with the set-up or with single methods."""
     for text in dict.fromkeys(text for unit in board.units for text in unit.warnings):
-        yield Remark("set-up", np.nan, True, text)
+        yield Check("set-up", warning=True, facts={"text": text})
     for name, records in board.explainers.items():
         total = len(records) * board.units[0].samples
-        for kind, verb in (("errors", "failed on"), ("flags", "is flagged on")):
-            reasons = sum((Counter(getattr(each, kind)) for each in records), Counter[str]())
-            if reasons:
-                text = f"{name} {verb} {reasons.total()} of {total} inputs: "
-                yield Remark(
-                    "explainer", reasons.total() / total, True, text + reasons.most_common(1)[0][0]
-                )
+        for kind in ("errors", "flags"):
+            if causes := sum((Counter(getattr(each, kind)) for each in records), Counter[str]()):
+                facts = {
+                    "count": causes.total(),
+                    "total": total,
+                    "cause": causes.most_common()[0][0],
+                }
+                yield Check(kind, causes.total() / total, True, facts, (name,))
         if len(records) < len(board.units):
-            text = f"{name} covers {len(records)} of {len(board.units)} seeds, so its mean is over"
-            yield Remark("explainer", np.nan, True, f"{text} other inputs than the others' means.")
+            facts = {"count": len(records), "total": len(board.units)}
+            yield Check("missing seeds", warning=True, facts=facts, methods=(name,))
+        if board.main.methods[name] == "over budget":
+            spent = board.cost(name, "evaluations")
+            yield Check("over budget", spent, True, {"budget": board.budget}, (name,))
 
 
-def audit(board: Board) -> list[Remark]:
-    checks = (_accuracy, _in_distribution, _truth, _circularity, _kinship, faults)
-    return [remark for check in checks for remark in check(board)]
+def audit(board: Board) -> list[Check]:
+    """Top reasons are scored on rows without labels, and under both kinds of ground truth."""
+    if board.reasons:
+        return [*_signal(board), *_top_reasons(board, board.reasons), *_faults(board)]
+    checks = _accuracy, _in_distribution, _signal, _truth, _circularity, _faults
+    return [found for check in checks for found in check(board)]
+
+
+def _sanity(board: Board) -> Iterator[Check]:
+    rows = [row for row in sanity.rows(board) if row["metric"] == board.rank_by]
+    for check in CHECKS:
+        found = {row["explainer"]: row["survives"] for row in rows if row["check"] == check}
+        shares = {n: found[n] for n in board.main.tested if math.isfinite(found.get(n, math.nan))}
+        kept = {name: share for name, share in shares.items() if share > 0.5}
+        for name, share in kept.items():
+            yield Check("survives", share, facts={"check": check}, methods=(name,))
+        if shares and not kept:
+            yield Check("sound", max(0, *shares.values()), facts={"check": check})
+
+
+def limits(board: Board) -> Iterator[Check]:
+    """What else a reader of the ranking should know. None of it is a fault."""
+    main = board.main
+    for text in dict.fromkeys(note for unit in board.units for note in unit.notes):
+        yield Check("note", facts={"text": text})
+    if RETEST in main.means and not board.reasons:
+        near = (
+            n for n in main.above_baselines if main.skill(n) >= _NEAR_RETEST * main.skill(RETEST)
+        )
+        if names := tuple(name for name in near if not main.is_above(RETEST, [name])):
+            yield Check("retest", main.means[RETEST], methods=names)
+    for name, ways in () if board.reasons else sensitivity.lead_changes(board).items():
+        involved = tuple(filter(None, [main.best[0], name]))
+        yield Check(
+            "other best" if name else "no best",
+            facts={"best": name, "ways": ways},
+            methods=involved,
+        )
+    for sweep in (each for each in board.sweeps if each.name in main.means):
+        even, odd = (sweep.values[name] for name in sweep.picked)
+        yield Check("sweep", facts={"even": even, "odd": odd}, methods=(sweep.name,))
+    yield from _sanity(board)
+    skipped: dict[str, list[str]] = {}
+    for name in filter(board.skipped, board.explainers):
+        skipped.setdefault(board.skipped(name), []).append(name)
+    for cause, own in skipped.items():
+        yield Check("skipped", facts={"cause": cause}, methods=tuple(own))

@@ -1,19 +1,23 @@
-"""One task and model across its seeds: the leaderboard and its comparisons."""
+"""The part of a record that belongs to one task and model, across its seeds."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from saigbench.analysis.contest import Contest
-from saigbench.analysis.format_1 import OldContest
+from saigbench.analysis.ranking import Ranking, Unranked
+from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.sweeps import sweeps
-from saigbench.core.arrays import Floats
-from saigbench.record import ExplainerRecord, Record, Row, UnitRecord
+from saigbench.core.arrays import Arrays, Floats
+from saigbench.core.truth import KINDS, Kind
+from saigbench.record import ExplainerRecord, Record
 from saigbench.scoring import pooling
-from saigbench.scoring.controls import CONTROLS
+from saigbench.scoring.controls import CONTROLS, PART_OCCLUSION
 from saigbench.stats.choice import HALVES
+
+_BUDGET_ALLOWANCE = 1.1
 
 
 def _mean_of_rows(grid: Floats) -> Floats:
@@ -24,7 +28,8 @@ def _mean_of_rows(grid: Floats) -> Floats:
 class Board:
     def __init__(self, record: Record, task: str, model: str) -> None:
         self.task, self.model, self.manifest = task, model, record.manifest
-        self.units: list[UnitRecord] = [
+        self.title = f"{task} · {model}"
+        self.units = [
             unit
             for unit in record.manifest.units
             if (unit.task, unit.model) == (task, model) and not unit.error
@@ -33,12 +38,16 @@ class Board:
             name: frame[(frame["task"] == task) & (frame["model"] == model)]
             for name, frame in record.tables.items()
         }
-        self.gallery = record.gallery
+        self._arrays = record.arrays(self.units[0])
         self.rank_by: str = self.manifest.settings["rank_by"]
-        self.focus: str | None = self.manifest.settings.get("focus")
-        self.old = self.manifest.format == 1
+        self.kind: Kind = self.manifest.settings["kind"]
+        self.budget: int | None = self.manifest.settings.get("budget")
         self.models = len({unit.model_key or unit.seed for unit in self.units})
         """Several seeds on one fixed model are more inputs, not more models."""
+        self.explainers: dict[str, list[ExplainerRecord]] = {}
+        """Each method's record in each seed."""
+        for explainer in (each for unit in self.units for each in unit.explainers):
+            self.explainers.setdefault(explainer.name, []).append(explainer)
         scored = [each[0] for name, each in self.explainers.items() if not self.skipped(name)]
         direction = self.manifest.metrics[self.rank_by].direction
         self.sweeps = list(sweeps(scored, self.tables, self.rank_by, direction))
@@ -47,122 +56,183 @@ class Board:
         for table in ("scores", "variants", "faithfulness") if self.sweeps else ():
             frame = self.tables[table]
             self.tables[table] = pd.concat([frame, *(sweep.rows(frame) for sweep in self.sweeps)])
-        self.contests = self.contests_in(self.tables["scores"])
 
-    def contests_in(self, frame: pd.DataFrame) -> dict[str, Contest]:
-        seeds = pd.Index([unit.seed for unit in self.units]).get_indexer(frame["seed"])
-        samples, values = frame["sample"].to_numpy(), frame["value"].to_numpy()
-        shape = len(self.units), max(unit.samples for unit in self.units)
-        shared = self.units[0].shared_inputs
-        grids: dict[str, dict[str, Floats]] = {}
-        groups = frame.groupby(["metric", "explainer"], sort=False).indices
-        for (metric, explainer), rows in groups.items():
-            grid = grids.setdefault(metric, {})[explainer] = np.full(shape, np.nan)
-            if not self.skipped(explainer):
-                grid[seeds[rows], samples[rows]] = values[rows]
-            if self.models == 1:
-                grids[metric][explainer] = _mean_of_rows(grid) if shared else grid.reshape(1, -1)
-        order, kind = [*self.names, *CONTROLS], OldContest if self.old else Contest
-        return {
-            name: kind(
-                {each: grids[name][each] for each in order if each in grids[name]},
-                metric,
-                self.methods,
-                shared,
-                self.focus,
-            )
-            for name, metric in self.manifest.metrics.items()
-            if name in grids
-        }
-
-    @cached_property
-    def answerless(self) -> list[str]:
-        """The methods that failed on every input. To beat them shows nothing."""
-        scores = self.tables["scores"]
-        ok, failed = (set(scores.loc[scores["status"] == s, "explainer"]) for s in ("ok", "failed"))
-        return [name for name in self.names if name in failed - ok and not self.skipped(name)]
-
-    @cached_property
-    def methods(self) -> tuple[str, ...]:
-        """Those that compete. The best of a sweep's rows would be picked on its own scores."""
-        swept = {name for sweep in self.sweeps for name in sweep.values} - {self.focus}
-        benched = set() if self.old else swept | set(self.answerless)
-        return tuple(name for name in self.names if name not in benched)
-
-    @cached_property
-    def controls(self) -> list[str]:
-        return [
-            name for name in CONTROLS if name in self.main.scores and name not in self.explainers
-        ]
-
-    @cached_property
-    def poolings(self) -> pd.DataFrame:
-        """How effect_rank read the even and the odd inputs, per seed and explainer."""
-        found = pooling.choices(self.tables["variants"], "effect_rank", 1)
-        left_out = [*filter(self.skipped, self.explainers), *(each.name for each in self.sweeps)]
-        return found[~found["explainer"].isin(left_out)]
-
-    def pooling(self, name: str) -> str:
-        """Either sum or mean, or both where halves or seeds chose differently."""
-        ways = np.unique(self.poolings.loc[self.poolings["explainer"] == name, list(HALVES)])
-        return "both" if len(ways) > 1 else "".join(ways)
-
-    @cached_property
-    def explainers(self) -> dict[str, list[ExplainerRecord]]:
-        """Each real method's record in each seed."""
-        found: dict[str, list[ExplainerRecord]] = {}
-        for unit in self.units:
-            for explainer in unit.explainers:
-                found.setdefault(explainer.name, []).append(explainer)
-        return found
-
-    def skipped(self, name: str) -> str:
-        """Why a method is not ranked. Failing its check on one of the models is enough."""
-        return next((each.skipped for each in self.explainers.get(name, []) if each.skipped), "")
-
-    @property
-    def main(self) -> Contest:
-        return self.contests[self.rank_by]
+    def arrays(self, group: str) -> Arrays:
+        """One group of `Record.arrays`, of the first seed."""
+        named = ((key.partition("/"), array) for key, array in self._arrays.items())
+        return {what: array for (first, _, what), array in named if first == group}
 
     def figure(self, name: str) -> float | None:
-        """An audit figure, averaged over seeds."""
+        """What the audit measured, averaged over seeds."""
         values = [unit.figures[name] for unit in self.units if name in unit.figures]
         return float(np.mean(values)) if values else None
 
+    def skipped(self, name: str) -> str:
+        """The cause, if any. Failing its check on one of the models is enough."""
+        return next((each.skipped for each in self.explainers.get(name, []) if each.skipped), "")
+
     def cost(self, name: str, what: str) -> float:
-        """Mean "rows" or "seconds" per explanation."""
+        """Mean "evaluations", "rows" or "seconds" per explanation. NaN where it is unknown."""
+        if name == PART_OCCLUSION and what != "seconds":
+            # Otherwise it hides each part once per background row, and their number is not stored.
+            once = self.units[0].layout.baseline != "background"
+            return len(self.units[0].components) + 1 if once else np.nan
         picked = next((sweep.picked for sweep in self.sweeps if sweep.name == name), (name,))
         values = [getattr(each, what) for one in picked for each in self.explainers.get(one, [])]
         return float(np.mean(values)) if values and None not in values else np.nan
 
     @cached_property
-    def failures(self) -> dict[tuple[str, str], int]:
+    def failures(self) -> Counter[tuple[str, str]]:
         """How many scores failed, per (explainer, metric)."""
         scores = self.tables["scores"]
         failed = scores[scores["status"] == "failed"]
-        return dict(Counter(zip(failed["explainer"], failed["metric"], strict=True)))
+        return Counter(zip(failed["explainer"], failed["metric"], strict=True))
 
-    def summary(self) -> list[Row]:
-        rows = []
-        for explainer in [*self.names, *self.controls]:
-            for metric, contest in self.contests.items():
-                low, high = contest.interval(explainer)
-                rows.append(
-                    {
-                        "explainer": explainer,
-                        "metric": metric,
-                        "mean": contest.means.get(explainer, np.nan),
-                        "low": low,
-                        "high": high,
-                        "floor": contest.floor,
-                        "skill": contest.skill(explainer),
-                        "n": int(np.isfinite(contest.scores[explainer]).sum()),
-                        "failed": self.failures.get((explainer, metric), 0),
-                    }
-                )
-        return rows
+    @cached_property
+    def _answerless(self) -> set[str]:
+        scores = self.tables["scores"]
+        answered = scores.loc[scores["status"] == "ok", "explainer"]
+        return {name for name, _ in self.failures} - set(answered)
 
+    @cached_property
+    def reasons(self) -> Reasons | None:
+        """Where the record scores top reasons."""
+        if not (top := self.manifest.top) or not (arrays := self.arrays("parts")):
+            return None
+        return Reasons(self.units[0], arrays, top, self.kind, self._scores.get("top_set", {}))
 
-def boards(record: Record) -> list[Board]:
-    pairs = dict.fromkeys((u.task, u.model) for u in record.manifest.units if not u.error)
-    return [Board(record, *pair) for pair in pairs]
+    @cached_property
+    def masking(self) -> dict[str, object]:
+        """The built-in methods that hide segments of the input, and the baseline of each."""
+        return {
+            name: explainer.options.get("baseline")
+            for name, (explainer, *_) in self.explainers.items()
+            if explainer.built_in and "segments" in explainer.options
+        }
+
+    @property
+    def removes_with_zeros(self) -> bool:
+        return bool(self.units[0].layout.columns) and self.figure("zero_filled") == 1
+
+    def _computes_truth(self, name: str, kind: Kind) -> bool:
+        if self.reasons:
+            return self.reasons.is_truth(name, kind)
+        unit = self.units[0]
+        segments_are_parts = len(set(unit.layout.groups)) == len(unit.components)
+        if not (
+            self.removes_with_zeros and segments_are_parts and self.masking.get(name) == "zeros"
+        ):
+            return False
+        method = self.explainers[name][0].method
+        return method == "occlusion" if kind == "removal" else "shap" in method
+
+    def _unranked(self, name: str, kind: Kind) -> Unranked:
+        if self.skipped(name):
+            return "skipped"
+        if name in self._answerless:
+            return "failed"
+        if self.budget and self.cost(name, "evaluations") > _BUDGET_ALLOWANCE * self.budget:
+            return "over budget"
+        # The best of a sweep's values would be picked on its own scores.
+        swept = any(name in sweep.values for sweep in self.sweeps)
+        if swept and name != self.manifest.settings.get("focus"):
+            return "swept"
+        return "reference" if self._computes_truth(name, kind) else ""
+
+    def _grids(self, frame: pd.DataFrame) -> dict[str, dict[str, Floats]]:
+        """By metric and explainer, (models, inputs)."""
+        seeds = pd.Index([unit.seed for unit in self.units]).get_indexer(frame["seed"])
+        samples, values = frame["sample"].to_numpy(), frame["value"].to_numpy()
+        shape = len(self.units), max(unit.samples for unit in self.units)
+        grids: dict[str, dict[str, Floats]] = {}
+        for (metric, name), rows in frame.groupby(["metric", "explainer"]).indices.items():
+            grid = np.full(shape, np.nan)
+            if not self.skipped(name):
+                grid[seeds[rows], samples[rows]] = values[rows]
+            if self.models == 1:
+                grid = _mean_of_rows(grid) if self.units[0].shared_inputs else grid.reshape(1, -1)
+            grids.setdefault(metric, {})[name] = grid
+        return grids
+
+    @cached_property
+    def _scores(self) -> dict[str, dict[str, Floats]]:
+        return self._grids(self.tables["scores"])
+
+    def _rankings(self, grids: dict[str, dict[str, Floats]], kind: Kind) -> dict[str, Ranking]:
+        methods = {name: self._unranked(name, kind) for name in self.names}
+        return {
+            metric: Ranking(
+                grids.get(metric, {}),
+                metric,
+                scale,
+                methods,
+                self.title,
+                shared_inputs=self.units[0].shared_inputs,
+                focus=self.manifest.settings.get("focus"),
+            )
+            for metric, scale in self.manifest.metrics.items()
+        }
+
+    @cached_property
+    def rankings(self) -> dict[str, Ranking]:
+        """By metric."""
+        return self._rankings(self._scores, self.kind)
+
+    @property
+    def main(self) -> Ranking:
+        return self.rankings[self.rank_by]
+
+    @cached_property
+    def variants(self) -> dict[str, dict[str, Ranking]]:
+        """By variant and metric: the rankings under another convention, or of a sanity check."""
+        kinds = {f"kind={kind}": kind for kind in KINDS}
+        return {
+            str(variant): self._rankings(self._grids(frame), kinds.get(str(variant), self.kind))
+            for variant, frame in self.tables["variants"].groupby("variant", sort=False)
+        }
+
+    def questions(self, metric: str) -> list[Ranking]:
+        """What a result is about. Top reasons are ranked under each kind of ground truth."""
+        if not self.reasons:
+            return [self.rankings[metric]]
+        found = {self.kind: self.rankings[metric]}
+        for kind in KINDS:
+            if other := self.variants.get(f"kind={kind}"):
+                found[kind] = other[metric]
+        return [replace(each, name=kind, about="question") for kind, each in found.items()]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The one that ranks, and the others that apply."""
+        scored = (name for name, ranking in self.rankings.items() if ranking.means)
+        return list(dict.fromkeys([self.rank_by, *scored]))
+
+    @property
+    def answering(self) -> list[str]:
+        """The methods with attributions of their own that could be scored, best first."""
+        answered = (name for name in self.main.scored if name not in self._answerless)
+        return [name for name in answered if name in self.explainers]
+
+    @property
+    def controls(self) -> list[str]:
+        return [name for name in CONTROLS if name in self.main.scores and name not in self.names]
+
+    @cached_property
+    def poolings(self) -> dict[str, pd.DataFrame]:
+        """For each metric with two poolings, which one scored the even and the odd inputs."""
+        variants = self.tables["variants"]
+        both = set(variants.loc[variants["variant"].isin(pooling.VARIANTS), "metric"])
+        left_out = [*filter(self.skipped, self.explainers), *(each.name for each in self.sweeps)]
+        kept = variants[~variants["explainer"].isin(left_out)]
+        return {
+            metric: pooling.choices(kept, metric, self.manifest.metrics[metric].direction)
+            for metric in self.metrics
+            if metric in both
+        }
+
+    def pooling(self, name: str, metric: str) -> str:
+        """Either sum or mean, or both where halves or seeds chose differently."""
+        if (chosen := self.poolings.get(metric)) is None:
+            return ""
+        ways = np.unique(chosen.loc[chosen["explainer"] == name, list(HALVES)])
+        return "both" if len(ways) > 1 else "".join(ways)

@@ -1,36 +1,179 @@
-"""Every table that derives from a record."""
+"""A record's rankings, and the tables that derive from them."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from saigbench.analysis import conclusions, format_1, review_text, sanity
-from saigbench.analysis.audit import Remark, audit
-from saigbench.analysis.board import Board, boards
-from saigbench.analysis.reasons import Reasons
-from saigbench.analysis.tracks import Track, tracks
-from saigbench.analysis.verdict import verdict
+from saigbench.analysis import sanity, sensitivity, tracks
+from saigbench.analysis.audit import Check, audit, limits
+from saigbench.analysis.board import Board
+from saigbench.analysis.ranking import Ranking
 from saigbench.record import UNIT, Record, Row
 from saigbench.scoring.controls import CONTROLS
+from saigbench.stats.choice import HALVES
 
-Rows = Iterable[Row]
+
+def _summary(board: Board) -> Iterator[Row]:
+    for name in [*board.names, *board.controls]:
+        for metric, ranking in board.rankings.items():
+            low, high = ranking.t_interval(name)
+            yield {
+                "explainer": name,
+                "metric": metric,
+                "mean": ranking.means.get(name, np.nan),
+                "low": low,
+                "high": high,
+                "floor": ranking.floor,
+                "skill": ranking.skill(name),
+                "n": ranking.count(name),
+                "failed": board.failures[name, metric],
+            }
 
 
-def _rows(frame: pd.DataFrame) -> Rows:
-    return (dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False))
+def _comparisons(board: Board) -> Iterator[Row]:
+    for metric, ranking in board.rankings.items():
+        for row, within in zip(ranking.comparisons, ranking.on_each_model.comparisons, strict=True):
+            yield row | {"metric": metric, "on_each_model": within["significant"]}
+
+
+def _ranks(board: Board) -> Iterator[Row]:
+    for metric, ranking in board.rankings.items():
+        for name, rank in ranking.ranks.items():
+            standing, within = ranking.standings[name], ranking.on_each_model.standings[name]
+            yield {
+                "metric": metric,
+                "explainer": name,
+                "rank": rank,
+                "group": standing.group,
+                "beats_floor": standing.above_baselines,
+                "group_on_each_model": within.group,
+                "beats_floor_on_each_model": within.above_baselines,
+                "beats_lookup": standing.above_class_average,
+                "pooling": board.pooling(name, metric),
+                "reference": standing.unranked == "reference",
+            }
+
+
+def _pooling(board: Board) -> Iterator[Row]:
+    for chosen in list(board.poolings.values())[:1]:
+        yield from (dict(zip(chosen, row, strict=True)) for row in chosen.itertuples(index=False))
+
+
+def _sweeps(board: Board) -> Iterator[Row]:
+    for sweep in board.sweeps:
+        for name, values in sweep.values.items():
+            halves = [half for half, one in zip(HALVES, sweep.picked, strict=True) if one == name]
+            low, high = board.main.interval(name)
+            yield {
+                "sweep": sweep.name,
+                "explainer": name,
+                "values": values,
+                "mean": board.main.means.get(name, np.nan),
+                "low": low,
+                "high": high,
+                "picked_for": " and ".join(halves),
+            }
+
+
+def _costs(board: Board) -> Iterator[Row]:
+    for name in board.explainers:
+        costs = {what: board.cost(name, what) for what in ("rows", "evaluations", "seconds")}
+        over = board.main.methods[name] == "over budget"
+        yield {"explainer": name, "skipped": board.skipped(name), "over_budget": over} | costs
+
+
+def _features(board: Board) -> Iterator[Row]:
+    if not (reasons := board.reasons):
+        return
+    for name in board.answering:
+        sizes = np.abs(reasons.sums(name)).mean(axis=0)
+        shares = reasons.disagreements(name).mean(axis=0)
+        for place, column in enumerate(reasons.unit.components):
+            yield {
+                "explainer": name,
+                "column": column,
+                "truth": reasons.importance[place],
+                "attribution": sizes[place],
+                "disagree": shares[place],
+            }
+
+
+_TABLES: dict[str, tuple[Callable[[Board], Iterable[Row]], str]] = {
+    "summary": (_summary, "explainer metric mean low high floor skill n failed"),
+    "comparisons": (
+        _comparisons,
+        "metric explainer other difference low high p p_holm significant on_each_model",
+    ),
+    "ranks": (
+        _ranks,
+        "metric explainer rank group beats_floor group_on_each_model beats_floor_on_each_model "
+        "beats_lookup pooling reference",
+    ),
+    "pooling": (_pooling, "seed explainer even odd"),
+    "sanity": (sanity.rows, "explainer check metric score rerun survives"),
+    "sweeps": (_sweeps, "sweep explainer values mean low high picked_for"),
+    "costs": (_costs, "explainer rows seconds skipped evaluations over_budget"),
+    "sensitivity": (
+        lambda board: sensitivity.rows(board, board.rankings),
+        "metric variant leader rank_correlation largest_move wins wins_kept",
+    ),
+    "faithfulness": (
+        sensitivity.recovery,
+        "metric against rank_correlation its_leader true_leader methods",
+    ),
+    "features": (_features, "explainer column truth attribution disagree"),
+}
+"""Each table's rows for one task and model, and its further columns."""
 
 
 class Findings:
     def __init__(self, record: Record) -> None:
-        self.record = record
-        self.boards = boards(record)
-        self.alternatives = {board: conclusions.alternatives(board) for board in self.boards}
-        self.reasons = Reasons.of(self.boards[0]) if self.boards else None
-        """Of a review, which has one board."""
+        self.record, self.manifest = record, record.manifest
+        pairs = dict.fromkeys((u.task, u.model) for u in self.manifest.units if not u.error)
+        self.boards = [Board(record, *pair) for pair in pairs]
+        self._tables: dict[str, pd.DataFrame] = {}
 
-    def _frame(self, columns: str, rows_of: Callable[[Board], Rows]) -> pd.DataFrame:
+    @cached_property
+    def tracks(self) -> dict[Ranking, list[Board]]:
+        """Each track's overall ranking, with those of its tasks that were run."""
+        found = {}
+        for name, tasks in (self.manifest.suite.tracks if self.manifest.suite else {}).items():
+            if boards := [board for board in self.boards if board.task in tasks]:
+                found[tracks.overall(name, boards, len(boards) == len(tasks))] = boards
+        return found
+
+    @cached_property
+    def rankings(self) -> list[Ranking]:
+        """Those that give the answer. A whole track stands for its tasks."""
+        whole = {track: boards for track, boards in self.tracks.items() if track.means}
+        rest = (board for board in self.boards if all(board not in own for own in whole.values()))
+        return [*whole, *(each for board in rest for each in board.questions(board.rank_by))]
+
+    @cached_property
+    def own(self) -> list[str]:
+        """The methods that the user asked about: the focus, and those that joined a suite's."""
+        entrants = self.manifest.suite.entrants if self.manifest.suite else ()
+        return list(dict.fromkeys(filter(None, [self.manifest.settings.get("focus"), *entrants])))
+
+    @cached_property
+    def audit(self) -> dict[Board, list[Check]]:
+        return {board: audit(board) for board in self.boards}
+
+    @cached_property
+    def limits(self) -> dict[Board, list[Check]]:
+        found = {board: list(limits(board)) for board in self.boards}
+        # A track's mean can hide a task on which a method shows nothing.
+        for track, boards in self.tracks.items():
+            for board in boards:
+                weak = {*board.main.rivals} & {*track.above_baselines} - {
+                    *board.main.above_baselines
+                }
+                found[board] += (Check("weak task", methods=(n,)) for n in self.own if n in weak)
+        return found
+
+    def frame(self, rows_of: Callable[[Board], Iterable[Row]], columns: str) -> pd.DataFrame:
         rows = [
             {"task": board.task, "model": board.model} | row
             for board in self.boards
@@ -38,102 +181,35 @@ class Findings:
         ]
         return pd.DataFrame(rows, columns=["task", "model", *columns.split()])
 
-    def verdict(self, board: Board) -> str:
-        if self.reasons:
-            return review_text.verdict(self.reasons)
-        return (format_1.verdict if board.old else verdict)(board, self.alternatives[board])
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the tables of a `Result`."""
+        if name not in self._tables:
+            self._tables[name] = self.frame(*_TABLES[name])
+        return self._tables[name]
 
-    def remarks(self, board: Board) -> list[Remark]:
-        return review_text.audit(self.reasons) if self.reasons else audit(board)
-
-    @cached_property
-    def features(self) -> pd.DataFrame:
-        rows = self.reasons.features() if self.reasons else []
-        return self._frame("explainer column truth attribution disagree", lambda board: rows)
-
-    @cached_property
-    def tracks(self) -> list[Track]:
-        """A benchmark's tracks. Other runs have none."""
-        return tracks(self.record, self.boards)
-
-    @cached_property
+    @property
     def summary(self) -> pd.DataFrame:
-        return self._frame("explainer metric mean low high floor skill n failed", Board.summary)
+        return self.table("summary")
 
-    @cached_property
-    def verdicts(self) -> pd.DataFrame:
-        return self._frame("verdict", lambda board: [{"verdict": self.verdict(board)}])
-
-    @cached_property
-    def audit(self) -> pd.DataFrame:
-        return self._frame(
-            "check value warning text", lambda board: map(asdict, self.remarks(board))
-        )
-
-    @cached_property
-    def comparisons(self) -> pd.DataFrame:
-        return self._frame(
-            "metric explainer other difference low high p p_holm significant on_each_model",
-            lambda board: (
-                row | {"metric": metric, "on_each_model": within["significant"]}
-                for metric, contest in board.contests.items()
-                for row, within in zip(
-                    contest.comparisons, contest.on_each_model.comparisons, strict=True
-                )
-            ),
-        )
-
-    @cached_property
-    def ranks(self) -> pd.DataFrame:
-        return self._frame(
-            "metric explainer rank group beats_floor group_on_each_model beats_floor_on_each_model "
-            "beats_lookup pooling",
-            lambda board: (
-                {
-                    "metric": metric,
-                    "explainer": name,
-                    "rank": place,
-                    "group": contest.groups[name],
-                    "beats_floor": name in contest.above_floor,
-                    "group_on_each_model": contest.on_each_model.groups[name],
-                    "beats_floor_on_each_model": name in contest.on_each_model.above_floor,
-                    "beats_lookup": name in contest.above_lookup,
-                    "pooling": board.pooling(name) if metric == "effect_rank" else "",
-                }
-                for metric, contest in board.contests.items()
-                for name, place in conclusions.places(contest).items()
-            ),
-        )
-
-    @cached_property
-    def pooling(self) -> pd.DataFrame:
-        return self._frame("seed explainer even odd", lambda board: _rows(board.poolings))
-
-    @cached_property
-    def sanity(self) -> pd.DataFrame:
-        return self._frame("explainer check metric score rerun survives", sanity.rows)
-
-    @cached_property
-    def sweeps(self) -> pd.DataFrame:
-        return self._frame("sweep explainer values mean low high picked_for", conclusions.swept)
-
-    @cached_property
-    def costs(self) -> pd.DataFrame:
-        return self._frame(
-            "explainer rows seconds skipped",
-            lambda board: (
-                {"explainer": name, "skipped": board.skipped(name)}
-                | {what: board.cost(name, what) for what in ("rows", "seconds")}
-                for name in board.explainers
-            ),
-        )
-
-    @cached_property
-    def sensitivity(self) -> pd.DataFrame:
-        return self._frame(
-            "metric variant leader rank_correlation largest_move wins wins_kept",
-            lambda board: conclusions.sensitivity(board, self.alternatives[board]),
-        )
+    @property
+    def overall(self) -> pd.DataFrame:
+        """Per track, the methods that gave an answer on any of its tasks."""
+        rows = [
+            (
+                track.name,
+                name,
+                each.mean,
+                *each.interval,
+                each.group,
+                tasks,
+                name not in track.means,
+            )
+            for track in self.tracks
+            for name, each in track.standings.items()
+            if (tasks := tracks.covered(track, name)) and each.unranked != "failed"
+        ]
+        columns = ["track", "explainer", "mean", "low", "high", "group", "tasks", "partial"]
+        return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
@@ -141,20 +217,11 @@ class Findings:
         totals = self.record.tables["agreement"].groupby(keys, sort=False)[["total", "n"]].sum()
         return totals.assign(mean=totals["total"] / totals["n"])[["mean", "n"]].reset_index()
 
-    @cached_property
-    def faithfulness(self) -> pd.DataFrame:
-        columns = "metric against rank_correlation its_leader true_leader methods"
-        return self._frame(columns, conclusions.recovery)
-
-    @property
-    def protocols(self) -> pd.DataFrame:
-        return self.record.tables["protocols"]
-
     @property
     def unranked(self) -> list[str]:
-        """The methods that are ranked nowhere."""
+        """The methods that gave no usable answer anywhere: skipped, or failed on every input."""
         names = dict.fromkeys(name for board in self.boards for name in board.explainers)
-        return [n for n in names if not any(n in board.main.ranked for board in self.boards)]
+        return [name for name in names if all(name not in b.answering for b in self.boards)]
 
     @property
     def has_failures(self) -> bool:
@@ -164,6 +231,6 @@ class Findings:
         failed = (scored["status"] == "failed").groupby(
             [scored[key] for key in [*UNIT, "explainer"]]
         )
-        return any(unit.error for unit in self.record.manifest.units) or any(
+        return any(unit.error for unit in self.manifest.units) or any(
             always and key[-1] not in CONTROLS for key, always in failed.all().items()
         )

@@ -1,76 +1,108 @@
 """Requirements on a result, for a test or a deployment to stop on."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
-import numpy as np
 from pydantic import FiniteFloat
 
 from saigbench.analysis.board import Board
-from saigbench.analysis.contest import Contest
 from saigbench.analysis.findings import Findings
+from saigbench.analysis.ranking import Ranking
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import checked
 from saigbench.stats.estimates import difference
 from saigbench.stats.families import LEVEL
 
+FEWEST_ROWS = 5
+
+
+class Outcome(NamedTuple):
+    met: bool
+    text: str
+
 
 def _question(board: Board) -> dict[str, object]:
     """All that must be the same for two results to be paired. The model need not be."""
-    first = board.units[0]
-    found: dict[str, object] = {
-        key: board.manifest.settings[key] for key in ("kind", "sign", "spread")
-    }
-    found |= {"components": first.components, "output": first.output}
-    if review := first.review:
-        return found | {"rows": review.rows_key, "target": review.target, "top": review.top}
-    return found | {"rows": [(unit.seed, unit.inputs_key) for unit in board.units]}
+    first, manifest = board.units[0], board.manifest
+    return {
+        "rows": [unit.rows_key for unit in board.units],
+        "parts (columns or groups)": (first.components, first.layout.groups),
+        "background rows": [unit.background for unit in board.units],
+        "output": first.output,
+        "target": manifest.target,
+        "top": manifest.top,
+    } | {key: manifest.settings[key] for key in ("kind", "sign", "spread")}
 
 
-def _saved_twin(board: Board, saved: Findings, name: str) -> tuple[Board, str]:
+def _counterpart(board: Board, saved: Findings, name: str) -> tuple[Board, str]:
+    """The saved result's task and method that this one is compared with."""
+    stamp = board.manifest.stamp
+    if saved.manifest is board.manifest or (stamp and stamp == saved.manifest.stamp):
+        raise InputError(
+            "The saved result is the very result that is judged, and none is worse than itself. "
+            "Keep the approved result in a folder that this run does not write to."
+        )
+    if not saved.boards:
+        raise InputError("The saved result has no scores, since its run did not finish.")
     alike = [each for each in saved.boards if each.task == board.task] or saved.boards
     before = next((each for each in alike if each.model == board.model), alike[0])
     for what, value in _question(board).items():
-        if _question(before).get(what) != value:
+        if _question(before)[what] != value:
             raise InputError(
-                f"The saved result has other {what} than this one, so they cannot be paired. "
-                f"Repeat it with the same {what}."
+                f"The saved result cannot be paired with this one, since they differ in their "
+                f"{what}. Repeat it with the same {what}."
             )
-    known = before.main.ranked
+    known = before.answering
     if name not in known and len(known) != 1:
         raise unknown("explainer in the saved result", name, known)
     return before, name if name in known else known[0]
 
 
-def _drop(now: Contest, before: Contest, name: str, old: str) -> str:
-    gap = difference(now.scores[name], before.scores[old], now.shared_inputs)
-    worse = gap.mean * now.metric.direction < 0 and gap.p < LEVEL
-    return f"fell from {before.means[old]:.3f} to {now.means[name]:.3f} (p = {gap.p:.2g})" * worse
+def _measured(ranking: Ranking, name: str) -> str:
+    if (count := ranking.count(name)) < FEWEST_ROWS:
+        raise InputError(
+            f"{name} has a {ranking.metric} score on {count} rows, and a gate needs at least "
+            f"{FEWEST_ROWS}. Score more rows."
+        )
+    low, high = ranking.interval(name)
+    interval = f"95% interval {low:.3f} to {high:.3f}, on {count:,} rows"
+    return f"has {ranking.metric} {ranking.means[name]:.3f} ({interval})"
 
 
-def _missed(
+def _against_saved(now: Ranking, name: str, before: Board, old: str) -> Outcome:
+    then = before.rankings.get(now.metric)
+    if not then or old not in then.means:
+        raise InputError(f"The saved result has no {now.metric} score. Repeat it.")
+    gap = difference(now.scores[name], then.scores[old], now.shared_inputs)
+    worse = gap.mean * now.scale.direction < 0 and gap.p < LEVEL
+    verdict = "worse" if worse else "not significantly worse"
+    saved = f"the saved result's {then.means[old]:.3f} (p = {gap.p:.2g})"
+    return Outcome(not worse, f"{_measured(now, name)}, which is {verdict} than {saved}")
+
+
+def _on_board(
     board: Board, name: str, thresholds: Mapping[str, float], saved: Findings | None
-) -> Iterator[str]:
-    if reason := board.skipped(name):
-        yield f"was skipped: {reason}"
+) -> Iterator[Outcome]:
+    if cause := board.skipped(name):
+        yield Outcome(False, f"was skipped: {cause}")
         return
-    errors = {why: n for each in board.explainers[name] for why, n in each.errors.items()}
-    if errors:
-        failed = sum(sum(each.errors.values()) for each in board.explainers[name])
-        total = sum(unit.samples for unit in board.units)
-        yield f"failed on {failed} of {total} inputs: {max(errors, key=errors.__getitem__)}"
-    for metric in thresholds or [board.rank_by]:
-        if np.isnan(mean := board.contests[metric].means.get(name, np.nan)):
-            yield f"has no {metric} score"
-        elif (mean - thresholds.get(metric, mean)) * board.contests[
-            metric
-        ].metric.direction < -1e-9:
-            yield f"has {metric} {mean:.3f}, where {thresholds[metric]:g} is required"
-    if saved:
-        before, old = _saved_twin(board, saved, name)
-        for metric in dict.fromkeys([board.rank_by, *thresholds]):
-            pair = board.contests[metric], before.contests.get(metric)
-            if pair[1] and name in pair[0].means and (drop := _drop(pair[0], pair[1], name, old)):
-                yield f"is worse than the saved result: {metric} {drop}"
+    if errors := sum((Counter(each.errors) for each in board.explainers[name]), Counter[str]()):
+        total, cause = sum(unit.samples for unit in board.units), errors.most_common()[0][0]
+        yield Outcome(False, f"failed on {errors.total()} of {total} inputs: {cause}")
+    counterpart = _counterpart(board, saved, name) if saved else None
+    ranking_metric = [board.rank_by] if saved or not thresholds else []
+    for metric in dict.fromkeys([*thresholds, *ranking_metric]):
+        ranking = board.rankings[metric]
+        if name not in ranking.means:
+            yield Outcome(False, f"has no {metric} score")
+            continue
+        if metric in thresholds:
+            met = (ranking.means[name] - thresholds[metric]) * ranking.scale.direction > -1e-9
+            text = f"{_measured(ranking, name)}, where {thresholds[metric]:g} is required"
+            yield Outcome(met, text)
+        if counterpart:
+            yield _against_saved(ranking, name, *counterpart)
 
 
 def thresholds_of(given: Mapping[str, object], metrics: Collection[str]) -> dict[str, float]:
@@ -79,19 +111,24 @@ def thresholds_of(given: Mapping[str, object], metrics: Collection[str]) -> dict
     return {metric: checked(metric, FiniteFloat, value) for metric, value in given.items()}
 
 
+def outcomes(
+    findings: Findings, name: str, given: Mapping[str, object], saved: Findings | None
+) -> Iterator[Outcome]:
+    """Whether the explainer meets each requirement, and on what evidence."""
+    names = dict.fromkeys(each for board in findings.boards for each in board.explainers)
+    if name not in names:
+        raise unknown("explainer", name, names)
+    thresholds = thresholds_of(given, findings.manifest.metrics)
+    for board in (each for each in findings.boards if name in each.explainers):
+        who = f"{name} on {board.title}" if len(findings.boards) > 1 else name
+        for met, text in _on_board(board, name, thresholds, saved):
+            yield Outcome(met, f"{who} {text}.")
+    for unit in findings.manifest.units:
+        if unit.error:
+            yield Outcome(False, f"{unit.task} · {unit.model} did not finish: {unit.error}")
+
+
 def misses(
     findings: Findings, name: str, given: Mapping[str, object], saved: Findings | None
 ) -> list[str]:
-    """Each requirement that the explainer misses, as a sentence."""
-    boards = [board for board in findings.boards if name in board.explainers]
-    if not boards:
-        raise unknown(
-            "explainer", name, dict.fromkeys(n for b in findings.boards for n in b.explainers)
-        )
-    thresholds = thresholds_of(given, findings.record.manifest.metrics)
-    where = {b: f" on {b.task} · {b.model}" * (len(findings.boards) > 1) for b in boards}
-    found = [
-        f"{name}{where[b]} {text}." for b in boards for text in _missed(b, name, thresholds, saved)
-    ]
-    units = findings.record.manifest.units
-    return found + [f"{u.task} · {u.model} did not finish: {u.error}" for u in units if u.error]
+    return [text for met, text in outcomes(findings, name, given, saved) if not met]

@@ -1,24 +1,17 @@
-"""A review's answer: whose top reasons are right, under each of two questions, and where not."""
+"""Top reasons, row by row: where each method names other parts than the ground truth does."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from saigbench.analysis.board import Board
-from saigbench.analysis.contest import Contest
 from saigbench.core.arrays import Arrays, Bools, Floats, Ints
 from saigbench.core.problem import Problem
 from saigbench.core.truth import Kind
 from saigbench.metrics.metric import unit_peak
 from saigbench.metrics.reasons import named, top_set
-from saigbench.record import ReviewRecord, Row, UnitRecord
+from saigbench.record import UnitRecord
 
-QUESTIONS: dict[Kind, str] = {
-    "removal": "what happens if this one value changes",
-    "shapley": "what its share of the score is",
-}
 WORST_ROWS = 5
 _PREFIX = "review/"
 
@@ -70,90 +63,57 @@ def gathered(
 
 @dataclass(frozen=True)
 class Reasons:
-    board: Board
-    review: ReviewRecord
+    unit: UnitRecord
     arrays: Arrays
-
-    @classmethod
-    def of(cls, board: Board) -> "Reasons | None":
-        stored = board.gallery.items()
-        arrays = {k.removeprefix(_PREFIX): v for k, v in stored if k.startswith(_PREFIX)}
-        return cls(board, review, arrays) if (review := board.units[0].review) else None
-
-    @property
-    def kind(self) -> Kind:
-        """The question that ranks, and by which columns and rows are called wrong."""
-        return "shapley" if self.board.manifest.settings["kind"] == "shapley" else "removal"
+    """Each (inputs, parts): the ground truths by kind, and each method's sums as "by NAME"."""
+    top: int
+    kind: Kind
+    """The ground truth by which parts and rows are called wrong."""
+    right: Mapping[str, Floats]
+    """Each method's `top_set` scores, (1, inputs)."""
 
     @property
-    def explainers(self) -> list[str]:
-        return self.board.main.ranked
+    def truth(self) -> Floats:
+        return self.arrays[self.kind]
 
     @property
-    def components(self) -> list[str]:
-        return self.board.units[0].components
+    def importance(self) -> Floats:
+        """Each part's mean absolute ground truth."""
+        return np.asarray(np.abs(self.truth).mean(axis=0))
 
-    def sums(self, explainer: str) -> Floats:
-        return self.arrays[f"by {explainer}"]
+    def sums(self, name: str) -> Floats:
+        return self.arrays[f"by {name}"]
 
-    @cached_property
-    def _other(self) -> dict[str, Contest]:
-        variants = self.board.tables["variants"]
-        return self.board.contests_in(variants[variants["variant"].str.startswith("kind=")])
-
-    def contests(self, kind: Kind) -> dict[str, Contest]:
-        return self.board.contests if kind == self.kind else self._other
-
-    def is_twin(self, explainer: str, kind: Kind) -> bool:
-        """Whether it restates this truth: up to scale, and within the truth's own error."""
+    def is_truth(self, name: str, kind: Kind) -> bool:
+        """Whether a method computes this ground truth, up to scale and its sampling error."""
         truth = self.arrays[kind]
         peak = np.maximum(np.abs(truth).max(axis=1, keepdims=True), 1e-300)
-        # An error from few samples is itself unsure, so the row's largest stands for all of them.
+        # An error that is estimated from few samples is noisy, so each row takes its largest.
         error = self.arrays["errors"].max(axis=1, keepdims=True) / peak if kind == "shapley" else 0
-        gaps = np.abs(unit_peak(self.sums(explainer)) - truth / peak)
+        gaps = np.abs(unit_peak(self.sums(name)) - truth / peak)
         return bool((gaps <= 1e-3 + 3 * error).all(axis=1).mean() >= 0.9)
 
-    def chosen(self, values: Floats, kind: Kind) -> Ints:
-        return named(values, self.arrays[kind], self.review.top)
-
-    def disagreements(self, explainer: str) -> Bools:
-        """(N, K): where a component is a top reason for just one of explainer and truth."""
-        truth, sums, places = (
-            self.arrays[self.kind],
-            self.sums(explainer),
-            np.arange(len(self.components)),
+    def disagreements(self, name: str) -> Bools:
+        """(inputs, parts): where a part is a top reason for just one of method and ground truth."""
+        parts = np.arange(self.truth.shape[1])
+        said, true = (
+            (named(values, self.truth, self.top)[:, :, None] == parts).any(axis=1)
+            for values in (self.sums(name), self.truth)
         )
-        ours, theirs = (
-            (self.chosen(v, self.kind)[:, :, None] == places).any(axis=1) for v in (sums, truth)
-        )
-        return np.asarray((ours != theirs) & (self.board.main.scores[explainer][0] == 0)[:, None])
+        return np.asarray((said != true) & (self.right[name][0] == 0)[:, None])
 
-    def worst_rows(self, explainer: str) -> Ints:
-        return _worst(self.sums(explainer), self.arrays[self.kind], self.review.top)
+    def worst_rows(self, name: str) -> Ints:
+        return _worst(self.sums(name), self.truth, self.top)
 
-    def described(self, row: int, component: int) -> str:
-        """A reason with the row's value, where the component is one column."""
-        name, columns = self.components[component], self.board.units[0].layout.columns
-        for place in np.flatnonzero(self.arrays.get("shown", np.empty(0)) == row):
-            if name in columns and len(columns) == self.arrays["cells"].shape[1]:
-                return f"{name} = {self.arrays['cells'][place, columns.index(name)]}"
-        return name
+    def cell(self, row: int, part: str) -> str | None:
+        """A row's value, where the part is one column and the record holds the row's cells."""
+        columns, cells = self.unit.layout.columns, self.arrays.get("cells")
+        if cells is None or part not in columns or cells.shape[1] != len(columns):
+            return None
+        stored = cells[self.arrays["shown"] == row, columns.index(part)]
+        return str(stored[0]) if len(stored) else None
 
-    def features(self) -> list[Row]:
-        truth = np.abs(self.arrays[self.kind]).mean(axis=0)
-        return [
-            {"explainer": name, "column": column, "truth": g, "attribution": a, "disagree": share}
-            for name in self.explainers
-            for column, g, a, share in zip(
-                self.components,
-                truth,
-                np.abs(self.sums(name)).mean(axis=0),
-                self.disagreements(name).mean(axis=0),
-                strict=True,
-            )
-        ]
-
-    def steadiness(self, first: Floats, second: Floats) -> float:
-        """How often two versions of a truth give the same top reasons."""
-        same = top_set(first, second, self.review.top)
+    def agreement(self, first: Floats, second: Floats) -> float:
+        """How often two versions of a ground truth give the same top reasons."""
+        same = top_set(first, second, self.top)
         return float(np.nanmean(same)) if np.isfinite(same).any() else np.nan

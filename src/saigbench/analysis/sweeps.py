@@ -38,8 +38,8 @@ def sweeps(
         totals = np.zeros((len(values), 2))
         readings = pooling.totals(tables["variants"], metric)
         for row, explainer in enumerate(values):
-            # A half's final scores depend on the pooling that the other half chose. So that
-            # nothing leaks through that, each half judges a value by its own best pooling.
+            # A half's final scores use the pooling that the other half chose, which would leak
+            # that half into the choice. So each half judges a value by its own best pooling.
             own = [direction * each for (_, who), each in readings.items() if who == explainer]
             if own:
                 totals[row] = np.max(own, axis=1).sum(axis=0)

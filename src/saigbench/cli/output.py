@@ -8,7 +8,7 @@ from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.core.errors import unknown
 from saigbench.record import Record
-from saigbench.report import drawing, exports, figures, publish, samples, terminal
+from saigbench.report import drawing, exports, publish, samples, terminal
 from saigbench.run.folder import records
 from saigbench.run.folder.ownership import REPORT, Folder, opened
 from saigbench.run.plan.settings import validated
@@ -17,12 +17,11 @@ from saigbench.run.plan.tasks import task_of
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def _print(findings: Findings) -> None:
+def _print(findings: Findings, details: bool = False) -> None:
     console = Console()
     if not console.is_terminal:
-        console.width = 120
-    for line in terminal.lines(findings, console.width):
-        console.print(line, soft_wrap=hasattr(line, "plain"))
+        console.width = terminal.WIDTH
+    terminal.show(console, findings, details)
 
 
 def finish(folder: Folder, record: Record) -> Findings:
@@ -32,14 +31,12 @@ def finish(folder: Folder, record: Record) -> Findings:
     return findings
 
 
-def rebuild(path: Path, metrics: list[str]) -> None:
+def rebuild(path: Path, metrics: list[str], details: bool = False) -> None:
     records.read(path)  # So that a folder which is no run is left as it is.
     with opened(path) as folder:
         publish.check(findings := Findings(records.read(path)), metrics)
-        _print(findings)
+        _print(findings, details)
         records.present(folder, findings, metrics)
-    if note := figures.lettering(findings).note:
-        print(f"\n{note}")
     print(f"\nReport: {path / REPORT}\nTables: {path / 'tables'}\nFigures: {path / 'figures'}")
 
 
@@ -49,7 +46,5 @@ def show_task(spelled: str, out: Path | None, count: int, seed: int) -> None:
     task = task_of(validated({"tasks": [spelled]}).tasks[0])
     batch = task.sample(min(count, task.available("test") or count), seed)
     out = out or Path(f"{exports.file_name(task.name) or 'task'}.png")
-    with (letters := samples.lettering(task, batch)).fonts():
-        picture = samples.picture(task, batch, letters)
-        files.write(out, drawing.encoded(picture, out.suffix.lower()[1:]))
-    print(*filter(None, [letters.note, out]), sep="\n")
+    files.write(out, drawing.encoded(samples.picture(task, batch), out.suffix.lower()[1:]))
+    print(out)

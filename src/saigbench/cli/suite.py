@@ -57,8 +57,9 @@ def benchmark(
             with progress.shown(console) as show:
                 record = entry.scored_in(folder, show, command)
             findings = finish(folder, record)
-        ranked = {name for board in findings.boards for name in board.main.ranked}
-        if findings.has_failures or any(each.name not in ranked for each in entry.explainers):
+        if findings.has_failures or any(
+            each.name in findings.unranked for each in entry.explainers
+        ):
             raise typer.Exit(FAILED)
 
 

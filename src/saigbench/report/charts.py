@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from saigbench.analysis.board import Board
+from saigbench.analysis.ranking import Ranking
 from saigbench.analysis.reasons import Reasons
 from saigbench.core.arrays import Bools, Floats
-from saigbench.report import tables
-from saigbench.report.rankings import Ranking
+from saigbench.report import words
 
 _MOST_DOTS = 2000
 
@@ -21,6 +20,7 @@ class Line:
     """One method. Positions are in percent of the axis."""
 
     name: str
+    unranked: str
     text: str
     style: str
     at: float
@@ -33,9 +33,9 @@ class Chart:
     title: str
     lines: list[Line]
     ticks: dict[str, float]
-    guess: tuple[float, float] | None = None
-    """The stretch that is no better than the floor."""
-    floor: float = 0
+    weak: tuple[float, float] | None
+    """The stretch that is no better than the best model-free baseline."""
+    floor: float
 
 
 def _percent(value: float, start: float, stop: float) -> float:
@@ -44,54 +44,38 @@ def _percent(value: float, start: float, stop: float) -> float:
 
 def _ticks(rankings: list[Ranking]) -> list[float]:
     """One axis for all, from the best possible score to the worst that is shown."""
-    values = [0.0, *(each.contest.metric.best for each in rankings)]
+    values = [0.0, *(each.scale.best for each in rankings), *(each.floor for each in rankings)]
     for each in rankings:
-        values += [each.contest.floor, *(each.contest.means[name] for name in each.shown)]
-        values += [bound for name in each.shown for bound in each.interval(name)]
+        values += (end for name in each.scored for end in (each.means[name], *each.interval(name)))
     known = [value for value in values if math.isfinite(value)]
     low, high = min(known), max(known) if max(known) > min(known) else min(known) + 1
     return list(MaxNLocator(4, steps=[1, 2.5, 5, 10]).tick_values(low, high))
 
 
-def scores(rankings: list[Ranking], marked: Collection[str] = ()) -> list[Chart]:
+def scores(rankings: list[Ranking], own: Collection[str]) -> list[Chart]:
     ticks, charts = _ticks(rankings), []
     span = ticks[0], ticks[-1]
-    for ranking in (each for each in rankings if each.shown):
-        contest, lines = ranking.contest, []
-        for name in ranking.shown:
-            style = "good" if name in contest.above_floor else "weak"
-            style = "reference" if name in ranking.references else style
-            mean = contest.means[name]
-            ends = (each if math.isfinite(each) else mean for each in ranking.interval(name))
-            places = (_percent(each, *span) for each in (mean, *ends))
-            strong = " strong" * (name in (marked or ranking.best))
-            lines.append(Line(name, ranking.score(mean).text, style + strong, *places))
-        floor = _percent(contest.floor, *span)
-        guess = (0.0, floor) if contest.metric.direction > 0 else (floor, 100.0)
-        labels = {format(t, ".0%" if ranking.rates else "g"): _percent(t, *span) for t in ticks}
-        charts.append(Chart(ranking.title, lines, labels, guess if contest.floors else None, floor))
+    for ranking in (each for each in rankings if each.scored):
+        lines = []
+        for each in (ranking.standings[name] for name in ranking.scored):
+            style = "unranked" if each.unranked else "good" if each.above_baselines else "weak"
+            if each.name in (own or ranking.best):
+                style += " strong"
+            ends = (end if math.isfinite(end) else each.mean for end in each.interval)
+            places = (_percent(value, *span) for value in (each.mean, *ends))
+            text = words.score(ranking, each.mean)
+            lines.append(Line(each.name, each.unranked, text, style, *places))
+        floor = _percent(ranking.floor, *span)
+        weak = (0.0, floor) if ranking.scale.direction > 0 else (floor, 100.0)
+        labels = {format(t, ".0%" if ranking.is_rate else "g"): _percent(t, *span) for t in ticks}
+        title = words.title(ranking)
+        charts.append(Chart(title, lines, labels, weak if ranking.baselines else None, floor))
     return charts
-
-
-def cost(board: Board) -> Chart | None:
-    """Milliseconds per explanation on a logarithmic axis, best method first."""
-    times = {name: 1000 * board.cost(name, "seconds") for name in board.main.ranked}
-    if not (logs := {name: math.log10(ms) for name, ms in times.items() if ms > 0}):
-        return None
-    span = math.floor(min(logs.values())), math.floor(max(logs.values())) + 1
-    lines = []
-    for name, log in logs.items():
-        text, at = tables.number(times[name], ",.1f").text, _percent(log, *span)
-        lines.append(
-            Line(name, text, "good" if name in board.main.above_floor else "weak", at, 0, at)
-        )
-    powers = range(span[0], span[1] + 1, 1 + (span[1] - span[0]) // 5)
-    return Chart(tables.title(board), lines, {f"{10.0**p:g}": _percent(p, *span) for p in powers})
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """Attribution against truth, on a square of 100 by 100."""
+    """Attribution against ground truth, on a square of 100 by 100."""
 
     name: str
     right: str
@@ -117,8 +101,8 @@ def _dots(x: Floats, y: Floats, chosen: Bools) -> str:
 
 
 def column(reasons: Reasons, place: int, wrong: dict[str, Bools]) -> list[Scatter]:
-    """Each explainer's value for one column against the truth, a dot per row."""
-    truth, found = reasons.arrays[reasons.kind][:, place], []
+    """Each explainer's value for one column against the ground truth, a dot per row."""
+    truth, found = reasons.truth[:, place], []
     rows = np.flatnonzero(np.isfinite(truth))[:_MOST_DOTS]
     for name in wrong if len(rows) else ():
         said, missed = reasons.sums(name)[rows, place], wrong[name][rows, place]

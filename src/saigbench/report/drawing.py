@@ -1,13 +1,16 @@
 """The style that all figures share."""
 
 import io
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 from saigbench.core.arrays import Floats
 from saigbench.modalities.modality import Modality, Panel
@@ -35,24 +38,40 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A $ in a user's name is a dollar sign.
     "pdf.fonttype": 42,
 }
-Arguments = ParamSpec("Arguments")
-Drawn = TypeVar("Drawn")
+_FONTS = ("DejaVu Sans", "Noto Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
+"""matplotlib takes each letter from the first that has it."""
 
 
-def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
-    @wraps(draw)
-    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Drawn:
-        with mpl.rc_context(_STYLE):
-            return draw(*arguments, **options)
+@contextmanager
+def styled() -> Iterator[None]:
+    """Also a decorator, for a function that draws."""
+    installed = [name for name in _FONTS if name in font_manager.get_font_names()]
+    with mpl.rc_context(_STYLE | {"font.family": installed}), warnings.catch_warnings():
+        # There would be one warning per letter, and the box that is drawn says as much.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
 
-    return in_style
 
-
+@styled()
 def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     content = io.BytesIO()
-    with mpl.rc_context(_STYLE):
-        figure.savefig(content, format=kind, dpi=dpi)
+    figure.savefig(content, format=kind, dpi=dpi)
     return content.getvalue()
+
+
+def lines(texts: Iterable[str]) -> int:
+    """Of the longest."""
+    return max((text.count("\n") + 1 for text in texts), default=1)
+
+
+def inches(texts: Iterable[str], points: float) -> float:
+    """The width of the widest line."""
+    font, measure = (
+        font_manager.FontProperties(size=points),
+        text_to_path.get_text_width_height_descent,
+    )
+    widths = (measure(line, font, False)[0] for text in texts for line in text.splitlines())
+    return max(widths, default=0) / 70  # Not 72: on a screen, letters are a little wider.
 
 
 def draw_signed(modality: Modality, panel: Panel, x: Floats, values: Floats) -> None:

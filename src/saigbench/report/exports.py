@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from saigbench.report.tables import Cell, Table
+from saigbench.report.table import Cell, Table
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,8 @@ def markdown(exported: Exported) -> str:
         return " ".join(filter(None, [text, cell.detail, _md(cell.mark)]))
 
     table = exported.table
-    pairs = zip(table.over or [""] * len(table.header), table.header, strict=True)
-    rows = [[_md(": ".join(filter(None, pair))) for pair in pairs]]
-    rows += [["---", *["---:"] * (len(table.header) - 1)]]
+    rows = [list(map(_md, table.headings))]
+    rows.append(["---:" if table.is_numeric(n) else "---" for n in range(len(table.header))])
     rows += [list(map(cell_text, row)) for row in table.rows + table.controls]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     warnings = [f"> **Warning** ({_md(where)}): {_md(text)}" for where, text in exported.warnings]

@@ -8,19 +8,7 @@ from matplotlib.figure import Figure
 
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
-from saigbench.analysis.reasons import QUESTIONS, Reasons
-from saigbench.report import (
-    answer,
-    benchmark,
-    charts,
-    drawing,
-    figures,
-    rankings,
-    review,
-    sweeps,
-    tables,
-)
-from saigbench.report.lettering import Lettering
+from saigbench.report import charts, drawing, figures, gallery, leaderboards, tables, verdict, words
 
 _TEMPLATES = Environment(
     loader=PackageLoader("saigbench.report"),
@@ -29,22 +17,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["options"] = tables.options_text
+_TEMPLATES.filters["options"] = words.options_text
 _DPI = 120
-
-
-def _section(findings: Findings, board: Board) -> dict[str, object]:
-    reasons = findings.reasons
-    return {
-        "title": review.heading(reasons) if reasons else tables.title(board),
-        "verdict": findings.verdict(board),
-        "audit": findings.remarks(board),
-        "skipped": tables.skipped(board),
-        "tables": {"leaderboard": review.answer(reasons)}
-        if reasons
-        else tables.of_board(findings, board),
-        "unit": board.units[0],
-    }
 
 
 def _image(figure: Figure) -> dict[str, object]:
@@ -52,63 +26,74 @@ def _image(figure: Figure) -> dict[str, object]:
     return {"data": data, "width": round(figure.get_figwidth() * 100)}
 
 
-def _pictures(findings: Findings, board: Board, letters: Lettering) -> dict[str, object]:
-    with letters.fonts():
-        gallery = figures.Gallery(findings, board, letters)
-        cases = {
-            case: _image(gallery.showing(case)) | {"sample": arrays["sample"]}
-            for case, arrays in gallery.arrays.items()
-        }
-        swept = _image(sweeps.figure(board, letters)) if board.sweeps else None
-    agreement = tables.agreement(findings, board)
-    return {"cases": cases, "sweeps": swept, "cost": charts.cost(board), "agreement": agreement}
+def _shows_inputs(board: Board) -> bool:
+    if board.reasons:
+        return any(map(len, board.reasons.arrays.get("cells", ())))
+    return any("input" in arrays for arrays in gallery.examples(board).values())
 
 
-def _of_review(findings: Findings, reasons: Reasons) -> dict[str, object]:
-    wrong = {name: reasons.disagreements(name) for name in reasons.explainers}
-    pictured = review.by_importance(reasons) if wrong else []
+def _top_reasons(board: Board) -> dict[str, object]:
+    if not (reasons := board.reasons):
+        return {"worst": {}, "columns": {}}
+    wrong = {name: reasons.disagreements(name) for name in board.answering}
+    parts = tables.by_importance(reasons) if wrong else []
     return {
-        "sections": [_section(findings, reasons.board)],
-        "worst": {
-            name: table for name in wrong if (table := review.worst_rows(reasons, name)).rows
-        },
-        "columns": {reasons.components[at]: charts.column(reasons, at, wrong) for at in pictured},
-        "question": QUESTIONS[reasons.kind],
+        "worst": {name: t for name in wrong if (t := tables.worst_rows(reasons, name)).rows},
+        "columns": {reasons.unit.components[p]: charts.column(reasons, p, wrong) for p in parts},
+        "question": words.QUESTIONS[reasons.kind],
     }
 
 
-def _of_run(findings: Findings) -> dict[str, object]:
-    letters = figures.lettering(findings)
+def _section(findings: Findings, board: Board) -> dict[str, object]:
+    """What the page shows of one task. It leaves out whatever is empty."""
+    cost, sweeps = figures.quality_by_cost(board), figures.sweeps(board)
+    conventions = tables.conventions(board)
     return {
-        "sections": [
-            _section(findings, board) | _pictures(findings, board, letters)
-            for board in findings.boards
-        ],
-        "tracks": benchmark.parts(findings),
-        "ranks": tables.ranks_across(findings),
-        "fonts": letters.note,
+        "title": board.title,
+        "unit": board.units[0],
+        "verdict": verdict.of_board(findings, board),
+        "tables": [leaderboards.leaderboard(board), *tables.on_request(board)],
+        "sweeps": sweeps and _image(sweeps),
+        "cases": {
+            f"The {case} case: input {board.arrays(case)['sample']}": _image(figure)
+            for case, figure in gallery.pictures(board)
+        },
+        "cost": cost and _image(cost),
+        "audit": list(verdict.audit_rows(findings, board)),
+        "truth": tables.truth_shares(board),
+        "conventions": conventions if conventions.rows else None,
+        "agreement": tables.agreement(findings, board),
+        **_top_reasons(board),
+    }
+
+
+def _answer(findings: Findings) -> dict[str, object]:
+    return {
+        "subject": verdict.subject(findings),
+        "answers": verdict.answers(findings),
+        "gist": verdict.gist(findings),
+        "doubts": verdict.doubts(findings),
+        "several": len(findings.boards) != 1,
+        "overview": leaderboards.overview(findings),
     }
 
 
 def page(findings: Findings) -> str:
-    manifest, reasons, main = findings.record.manifest, findings.reasons, rankings.main(findings)
-    marked = {*(manifest.suite.entrants if manifest.suite else ()), manifest.settings.get("focus")}
-    return _TEMPLATES.get_template("review.html" if reasons else "report.html").render(
-        _of_review(findings, reasons) if reasons else _of_run(findings),
+    boards, manifest = findings.boards, findings.manifest
+    return _TEMPLATES.get_template("report.html").render(
+        _answer(findings),
         manifest=manifest,
-        headline=answer.headline(findings, main),
-        how_scored=answer.how_scored(findings),
-        sentences=answer.sentences(findings, main),
-        charts=charts.scores(main, list(filter(None, marked))),
-        guess=answer.GUESS,
-        doubts=answer.doubts(findings),
-        warned=len(answer.warnings(findings, findings.boards)),
+        headline=verdict.headline(findings),
+        how_scored=verdict.how_scored(findings),
+        shows_inputs=any(map(_shows_inputs, boards)),
+        charts=charts.scores(findings.rankings, findings.own),
+        tracks={words.title(t): leaderboards.track(t, own) for t, own in findings.tracks.items()},
+        places=leaderboards.places(findings) if len(boards) > 1 else None,
+        sections=[_section(findings, board) for board in boards],
         settings=json.dumps(manifest.settings, indent=1, ensure_ascii=False),
     )
 
 
 def fragment(findings: Findings) -> str:
-    """Verdicts, warnings and leaderboards, with no style or script to disturb a notebook."""
-    sections = [_section(findings, board) for board in findings.boards]
-    template = _TEMPLATES.get_template("notebook.html")
-    return template.render(sections=sections, tracks=benchmark.parts(findings))
+    """The answer, its table and the doubts, with no style or script to disturb a notebook."""
+    return _TEMPLATES.get_template("notebook.html").render(_answer(findings))

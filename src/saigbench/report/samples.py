@@ -1,45 +1,32 @@
 """A picture of a task: samples, their masks, and each removal."""
 
 from dataclasses import replace
+from textwrap import fill
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from saigbench.core.arrays import Ints
 from saigbench.core.task import Batch, Task
 from saigbench.modalities import modality_of
 from saigbench.modalities.modality import Panel
-from saigbench.report.drawing import DISTINCT, styled
-from saigbench.report.lettering import Lettering, inches, lines
+from saigbench.report.drawing import DISTINCT, inches, lines, styled
 
 _MOST_REMOVALS, _MOST_COLUMNS = 10, 50
 
 
-def _removed(task: Task) -> Ints:
-    count = len(task.components)
-    return np.unique(np.linspace(0, count - 1, min(count, _MOST_REMOVALS)).astype(int))
-
-
-def lettering(task: Task, batch: Batch) -> Lettering:
-    names = [task.name, *(task.components[index] for index in _removed(task))]
-    names += (task.classes[label] for label in batch.labels)
-    return Lettering([*names, *task.layout.columns[:_MOST_COLUMNS]])
-
-
-@styled
-def picture(task: Task, batch: Batch, letters: Lettering) -> Figure:
-    layout, count, shown = task.layout, len(task.components), _removed(task)
-    removed = [letters(task.components[index], 16) for index in shown]
-    classes = [f"class {letters(task.classes[label], 14)}" for label in batch.labels]
+@styled()
+def picture(task: Task, batch: Batch) -> Figure:
+    layout, count = task.layout, len(task.components)
+    shown = np.unique(np.linspace(0, count - 1, min(count, _MOST_REMOVALS)).astype(int))
+    removed = [fill(task.components[index], 16) for index in shown]
+    classes = [f"class {fill(task.classes[label], 14)}" for label in batch.labels]
     removals = [batch.render(np.arange(count) != index) for index in shown]
     columns = np.arange(min(layout.size, _MOST_COLUMNS))
-    names = tuple(letters(each, 40) for each in layout.columns)
-    modality, titles = (
-        modality_of(replace(layout, columns=names)),
-        [f"without {n}" for n in removed],
-    )
+    names = tuple(fill(each, 40) for each in layout.columns)
+    modality = modality_of(replace(layout, columns=names))
+    titles = [f"without {name}" for name in removed]
     width = max(1.5, inches(titles, 8.5) + 0.1) * (len(shown) + 2) + 0.5 + 0.15 * lines(classes)
     height = max(modality.height(len(columns) * lines(names[:_MOST_COLUMNS])), inches(classes, 8))
     size = width + inches(names[:_MOST_COLUMNS], 7), height * len(batch) + 0.5 + 0.3 * lines(titles)
@@ -59,5 +46,5 @@ def picture(task: Task, batch: Batch, letters: Lettering) -> Figure:
                 panel.set_title(title)
     keys = [Patch(color=palette[i + 1], label=name) for i, name in zip(shown, removed, strict=True)]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    figure.suptitle(letters(task.name, 50), weight="bold")
+    figure.suptitle(fill(task.name, 50), weight="bold")
     return figure

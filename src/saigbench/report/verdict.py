@@ -1,16 +1,271 @@
-"""The sentences of a result."""
+"""The answer and the doubts. Whatever a result says about a method's standing is written here."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from saigbench.analysis.audit import Check
+from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
+from saigbench.analysis.ranking import Ranking, Standing, Unranked
+from saigbench.analysis.tracks import covered
+from saigbench.record import Row
+from saigbench.report import checks, words
+from saigbench.report.checks import WORDINGS
+from saigbench.report.words import listed
+
+_BASELINES = "the model-free baselines"
+_NO_PLACE: dict[Unranked, str] = {
+    "reference": "it computes this ground truth itself",
+    "skipped": "it was skipped",
+    "failed": "it failed on every input",
+    "over budget": "it spent more than the budget",
+    "swept": "it is one value of a sweep",
+    "partial": "it fits only some of the tasks",
+    "no score": "it has no score",
+}
+
+
+def _figure(ranking: Ranking, name: str) -> str:
+    mean = f"{words.score(ranking, ranking.means[name])} {words.interval(ranking, name)}".strip()
+    if ranking.is_rate:
+        return f"is right on {mean} of the inputs ({ranking.metric})"
+    return f"scores {mean} on {ranking.metric}"
+
+
+def _place(ranking: Ranking, name: str) -> str:
+    places = [ranking.standings[each].place for each in ranking.rivals]
+    place = ranking.standings[name].place
+    return f"{'joint place' if places.count(place) > 1 else 'place'} {place} of {len(places)}"
+
+
+def _against_controls(ranking: Ranking, standing: Standing) -> str:
+    if not ranking.baselines:
+        return ""
+    baselines = f"{_BASELINES} ({words.score(ranking, ranking.floor)})"
+    if not standing.above_baselines:
+        return f"It does not beat {baselines}, so it has shown nothing."
+    if not ranking.class_averages:
+        return f"It beats {baselines}."
+    average = (
+        f"the class average ({words.score(ranking, ranking.means[ranking.class_averages[0]])})"
+    )
+    return (
+        f"It beats {baselines}{' and' if standing.above_class_average else ', but not'} {average}."
+    )
+
+
+def _against_methods(ranking: Ranking, standing: Standing) -> Iterator[str]:
+    relations = {
+        "beats": standing.beats,
+        "is beaten by": standing.beaten_by,
+        "cannot be told apart from": standing.level_with,
+    }
+    yield from (f"It {verb} {listed(names)}." for verb, names in relations.items() if names)
+    # Too few models rarely show a difference for all models, so say what holds on these.
+    if ranking.models > 1 and not (standing.beats and standing.above_baselines):
+        within = ranking.on_each_model.standings[standing.name]
+        more = [name for name in within.beats if name in standing.level_with]
+        if within.above_baselines and not standing.above_baselines:
+            more.insert(0, _BASELINES)
+        if more:
+            yield f"On each of these {ranking.models} models, though, it beats {listed(more)}."
+
+
+def _about(ranking: Ranking, name: str) -> tuple[str, str]:
+    """A method's figure and place, and then how it compares with the other methods."""
+    standing = ranking.standings[name]
+    if standing.place:
+        first = f"{name} {_figure(ranking, name)}, in {_place(ranking, name)}."
+        return (
+            f"{first} {_against_controls(ranking, standing)}",
+            " ".join(_against_methods(ranking, standing)),
+        )
+    if standing.unranked == "partial":
+        fitting = [task for task in ranking.tasks if name in task.rivals]
+        places = listed([f"{_place(task, name)} on {task.name}" for task in fitting])
+        tasks = f"{covered(ranking, name)} of the {len(ranking.tasks)} tasks"
+        return (
+            f"{name} fits {tasks}, so it has no overall figure.",
+            places and f"It is in {places}.",
+        )
+    scored = f" {_figure(ranking, name)}, but" if name in ranking.means else ""
+    return f"{name}{scored} has no place: {_NO_PLACE[standing.unranked]}.", ""
+
+
+def _no_winner(ranking: Ranking) -> tuple[str, str]:
+    if not ranking.rivals:
+        return f"No method has a place on {ranking.metric}.", ""
+    floor, top = (
+        words.score(ranking, v) for v in (ranking.floor, ranking.means[ranking.rivals[0]])
+    )
+    text = (
+        f"No method beats {_BASELINES} ({floor}) on {ranking.metric}. The highest score is {top}."
+    )
+    if within := [name for name in ranking.rivals if name in ranking.on_each_model.above_baselines]:
+        few = "but they are too few to speak for other models. Add seeds."
+        return text, f"On each of these {ranking.models} models {listed(within)} did, {few}"
+    return text, ""
+
+
+def answer(ranking: Ranking, own: Sequence[str]) -> list[str]:
+    """A line or two about each of the user's own methods, or else about the best one."""
+    names = [name for name in own if name in ranking.standings] or ranking.best[:1]
+    *lines, last = [line for name in names for line in _about(ranking, name)] or _no_winner(ranking)
+    references = [n for n in ranking.tested if n not in ranking.rivals and n not in names]
+    if references:
+        last += f" Not ranked, for computing this ground truth itself: {listed(references)}."
+    return [line.strip() for line in [*lines, last] if line]
+
+
+def answers(findings: Findings) -> dict[str, list[str]]:
+    """By the title of each ranking."""
+    return {words.title(each): answer(each, findings.own) for each in findings.rankings}
+
+
+def _where(rankings: list[Ranking], total: int) -> str:
+    kind = f"{rankings[0].about}s"
+    if len(rankings) < total:
+        return f" on {len(rankings)} of {total} {kind}"
+    return {1: "", 2: f" on both {kind}"}.get(total, f" on all {total} {kind}")
+
+
+def headline(findings: Findings) -> str:
+    rankings = findings.rankings
+    if not any(each.rivals for each in rankings):
+        return "No method has a place"
+    for name in findings.own[:1]:
+        if not (placed := [each for each in rankings if name in each.rivals]):
+            return f"{name} has no place"
+        if len(rankings) == 1:
+            return f"{name} is in {_place(placed[0], name)}"
+        places = [f"{_place(each, name)} ({words.title(each)})" for each in placed]
+        return f"{name} is in {listed(places, 8)}"
+    if not (wins := Counter(name for each in rankings for name in each.best)):
+        return f"No method beats {_BASELINES}"
+    best = [name for name, count in wins.items() if count == max(wins.values())]
+    won = [each for each in rankings if best[0] in each.best]
+    if len(best) > 1 and len(won) < len(rankings):
+        return f"No one method is best{_where(rankings, len(rankings))}"
+    first = all(each.standings[name].place == 1 for each in won for name in best)
+    among = "" if first else f", among those that beat {_BASELINES}"
+    verb = "score" if len(best) > 1 else "scores"
+    return f"{listed(best)} {verb} best{_where(won, len(rankings))}{among}"
+
+
+def subject(findings: Findings) -> str:
+    """What was measured, as a heading."""
+    manifest, boards = findings.manifest, findings.boards
+    if manifest.suite:
+        return f"Suite {manifest.suite.name} (hash {manifest.suite.hash})"
+    if not manifest.top or not boards:
+        return listed([board.title for board in boards])
+    unit = boards[0].units[0]
+    target = "its predicted class" if manifest.target is None else f"'{manifest.target}'"
+    target = "a high value" if unit.output == "value" else target
+    return f"{unit.model}: the top {manifest.top} reasons for {target}, on {unit.samples:,} rows"
+
+
+def how_scored(findings: Findings) -> str:
+    if not findings.boards:
+        return "None of the work finished."
+    inputs = sum(unit.samples for board in findings.boards for unit in board.units)
+    ranking = findings.rankings[0]
+    return (
+        f"Parts of {inputs:,} inputs were removed, to see what the model really relies on. That is "
+        f"the ground truth: it describes the model, not the world. The score, {ranking.metric}, "
+        f"says how well a method matches it, and {words.score(ranking, ranking.scale.best)} is "
+        "perfect. A model-free baseline answers without the model, and the class average is one "
+        "fixed answer per class. To beat means by more than chance."
+    )
+
+
+@dataclass(frozen=True)
+class Doubt:
+    check: Check
+    where: str
+    theirs: bool = False
+    """Whether it is only about a suite's own methods, which the user cannot change."""
+
+    @property
+    def text(self) -> str:
+        return checks.text(self.check)
+
+    @property
+    def label(self) -> str:
+        return f"Warning ({WORDINGS[self.check.kind].name})" if self.check.warning else "Note"
+
+
+def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Doubt]:
+    """The warnings, and then the notes."""
+    found = [
+        Doubt(
+            Check("unfinished", warning=True, facts={"seed": unit.seed, "error": unit.error}),
+            f"{unit.task} · {unit.model}",
+        )
+        for unit in findings.manifest.units
+        if unit.error
+    ]
+    suite = findings.manifest.suite
+    for board in findings.boards if boards is None else boards:
+        audit = findings.audit[board]
+        noted = [c for c in audit if c.warning or c.kind in ("background", "sampling error")]
+        for check in noted + findings.limits[board]:
+            own = tuple(name for name in check.methods if not suite or name in findings.own)
+            if own or not check.methods:
+                found.append(Doubt(replace(check, methods=own), board.title))
+            elif check.kind != "skipped":
+                found.append(Doubt(check, board.title, theirs=True))
+    if any(board.models == 1 for board in findings.boards):
+        found.append(Doubt(Check("one model"), ""))
+    return sorted(found, key=lambda doubt: (doubt.theirs, not doubt.check.warning))
+
+
+def gist(findings: Findings) -> str:
+    """All doubts in one line."""
+    by_kind: dict[str, list[Doubt]] = {}
+    for doubt in doubts(findings):
+        about_answer = doubt.check.warning or not WORDINGS[doubt.check.kind].name
+        if about_answer and not doubt.theirs and (template := WORDINGS[doubt.check.kind].gist):
+            by_kind.setdefault(template, []).append(doubt)
+    said = []
+    for template, own in by_kind.items():
+        methods = list(dict.fromkeys(name for doubt in own for name in doubt.check.methods))
+        tasks, total = len({doubt.where for doubt in own}), len(findings.boards)
+        where = f" (on {tasks} of {total} tasks)" if tasks < total else ""
+        said.append(template.format(methods=listed(methods)) + where)
+    return f"Doubts: {'; '.join(said)}." if said else "Doubts: no check raised a warning."
 
 
 def warnings(findings: Findings) -> list[str]:
-    """What the Python API raises as SaigbenchWarning."""
-    audit, suite = findings.audit, findings.record.manifest.suite
-    if not suite:
-        return list(audit.loc[audit["warning"] & (audit["check"] != "locality"), "text"])
-    return [
-        f"{name} is skipped on {board.task}: {reason}."
-        for board in findings.boards
-        for name in suite.entrants
-        if (reason := board.skipped(name))
-    ]
+    """What the Python API raises as SaigbenchWarning: what the user may be able to mend."""
+    found = [each for each in doubts(findings) if not each.theirs]
+    if findings.manifest.suite:  # Its tasks and models are fixed, unlike the methods.
+        faults = (each for each in found if each.check.warning or each.check.kind == "skipped")
+        return [f"{each.where}: {each.text}" for each in faults if each.check.methods]
+    return [each.text for each in found if each.check.warning and each.check.kind != "locality"]
+
+
+def of_board(findings: Findings, board: Board) -> list[str]:
+    """One task's verdict, a line per statement."""
+    lines = []
+    for ranking in board.questions(board.rank_by):
+        first, *rest = answer(ranking, findings.own)
+        lines += [f"{words.title(ranking)}: {first}" if board.reasons else first, *rest]
+    return lines + [checks.text(each) for each in findings.limits[board]]
+
+
+def verdicts(findings: Findings) -> pd.DataFrame:
+    return findings.frame(lambda b: [{"verdict": "\n".join(of_board(findings, b))}], "verdict")
+
+
+def audit_rows(findings: Findings, board: Board) -> Iterator[Row]:
+    for each in findings.audit[board]:
+        row = {"check": WORDINGS[each.kind].name, "value": each.value, "warning": each.warning}
+        yield row | {"text": checks.text(each)}
+
+
+def audit(findings: Findings) -> pd.DataFrame:
+    return findings.frame(lambda board: audit_rows(findings, board), "check value warning text")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from saigbench.core.arrays import Floats
 
@@ -63,6 +63,13 @@ def estimate(scores: Floats, shared_inputs: bool = False) -> Estimate:
     total = over_seeds + over_inputs
     parts = over_seeds**2 / (seeds - 1) + over_inputs**2 / max(inputs - 1, 1)
     return Estimate(mean, math.sqrt(total), total**2 / parts if parts else seeds - 1, inputs)
+
+
+def wilson(rate: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of `count` independent trials."""
+    weight = float(ndtri(0.975)) ** 2 / count
+    half = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
+    return (rate + weight / 2 - half) / (1 + weight), (rate + weight / 2 + half) / (1 + weight)
 
 
 def difference(first: Floats, second: Floats, shared_inputs: bool = False) -> Estimate:

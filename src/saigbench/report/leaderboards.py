@@ -1,0 +1,270 @@
+"""Tables with a row per method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
+from saigbench.analysis.ranking import Ranking
+from saigbench.analysis.reasons import Reasons
+from saigbench.analysis.tracks import covered
+from saigbench.report import words
+from saigbench.report.table import Cell, Column, Table, build, number
+from saigbench.report.words import listed
+from saigbench.scoring.controls import PART_OCCLUSION, RETEST
+
+BASELINE, CLASS_AVERAGE = "model-free baseline", "class average"
+"""Rows that show each column's best control of that kind."""
+_BESIDE = "sign_agreement"
+"""Shown beside the metric that ranks, which may be blind to a map's offset and so to its signs."""
+_NAME: Column[str] = Column("explainer", str)
+_GROUPS = "Methods that share a letter cannot be told apart (paired, Holm-corrected, 5%)."
+_MARKS = (
+    "Bold: the best method that beats the model-free baselines. *: beats every model-free "
+    "baseline. †: not significantly worse than the bold one. Tests are paired, at 5%, and those "
+    "between methods are Holm-corrected."
+)
+_LEGEND = {
+    BASELINE: "The model-free baseline is the best of the answers that never see the model.",
+    CLASS_AVERAGE: "The class average is one fixed answer per class.",
+    RETEST: f"{RETEST} is the ground truth measured again.",
+    PART_OCCLUSION: f"{PART_OCCLUSION} hides each true part in turn.",
+    "reference": "A reference computes the ground truth itself, and has no place.",
+    words.ABSENT: f"{words.ABSENT}: the method was skipped, or the score does not apply.",
+}
+
+
+def _resolved(ranking: Ranking, row: str) -> str:
+    best = {BASELINE: ranking.baselines, CLASS_AVERAGE: ranking.class_averages}.get(row)
+    return best[0] if best else row
+
+
+def _mean(ranking: Ranking, row: str) -> Cell:
+    name = _resolved(ranking, row)
+    mean = ranking.means.get(name, math.nan)
+    return Cell(words.score(ranking, mean), mean, strong=name in ranking.best)
+
+
+def _score(ranking: Ranking, row: str) -> Cell:
+    return replace(_mean(ranking, row), detail=words.interval(ranking, _resolved(ranking, row)))
+
+
+def _marked(ranking: Ranking, row: str) -> Cell:
+    cell, standing = _score(ranking, row), ranking.standings.get(row)
+    if cell.detail and not ranking.is_rate:
+        # An interval is cut at the metric's bounds, so its longer side is its half-width.
+        name = _resolved(ranking, row)
+        half = np.abs(np.subtract(ranking.interval(name), ranking.means[name])).max()
+        cell = replace(cell, detail=f"± {words.figure(half)}")
+    if not standing or row not in ranking.means:
+        return cell
+    if standing.unranked:
+        return replace(cell, detail=standing.unranked)
+    marks = {"*": standing.above_baselines}
+    marks["†"] = (
+        any(best not in standing.beaten_by for best in ranking.best[:1]) and not cell.strong
+    )
+    return replace(cell, mark="".join(mark for mark, applies in marks.items() if applies))
+
+
+def _group(ranking: Ranking, row: str) -> str:
+    """Or why it has no place."""
+    if not (standing := ranking.standings.get(row)):
+        return ""
+    if standing.unranked == "partial":
+        return f"{covered(ranking, row)} of {len(ranking.tasks)} tasks"
+    return standing.unranked or standing.group
+
+
+def _passes(ranking: Ranking, test: str, row: str) -> str:
+    if row not in ranking.tested:
+        return ""
+    return "yes" if getattr(ranking.standings[row], test) else "no"
+
+
+def _cost(board: Board, what: str, row: str) -> Cell:
+    cost = board.cost(row, what)
+    return number(1000 * cost, ",.1f") if what == "seconds" else number(cost, ",.0f")
+
+
+def _costs(board: Board, *kinds: str) -> list[Column[str]]:
+    """Those that are known of any method."""
+    headings = {"evaluations": "model evaluations", "rows": "forward passes", "seconds": "ms"}
+    known = (k for k in kinds if any(math.isfinite(board.cost(n, k)) for n in board.explainers))
+    return [Column(headings[what], partial(_cost, board, what)) for what in known]
+
+
+def _mistakes(board: Board, reasons: Reasons) -> list[Column[str]]:
+    def parts(row: str) -> str:
+        shares = reasons.disagreements(row).mean(axis=0) if row in board.answering else np.empty(0)
+        worst = (part for part in np.argsort(-shares, kind="stable")[:2] if shares[part])
+        return ", ".join(f"{reasons.unit.components[part]} {shares[part]:.0%}" for part in worst)
+
+    def rows(row: str) -> str:
+        worst = reasons.worst_rows(row)[:3] if row in board.answering else ()
+        return ", ".join(str(reasons.unit.index[each]) for each in worst)
+
+    return [Column("most often wrong", parts), Column("worst rows", rows)]
+
+
+def order(rankings: Sequence[Ranking]) -> list[str]:
+    """The methods with a score, by their mean position where they have one."""
+    behind: dict[str, list[float]] = {}
+    for ranking in rankings:
+        for position, name in enumerate(ranking.scored):
+            behind.setdefault(name, []).append(position / max(len(ranking.scored) - 1, 1))
+    of_tasks = (name for ranking in rankings for task in ranking.tasks for name in task.scored)
+    return list(dict.fromkeys([*sorted(behind, key=lambda n: np.mean(behind[n])), *of_tasks]))
+
+
+def _controls(rankings: Sequence[Ranking]) -> list[str]:
+    return [
+        row
+        for row in (BASELINE, CLASS_AVERAGE, RETEST, PART_OCCLUSION)
+        if any(_resolved(r, row) in r.means and row not in r.methods for r in rankings)
+    ]
+
+
+def scope(boards: Sequence[Board]) -> str:
+    """The set-up, once if the tasks share it."""
+    tasks: dict[str, list[str]] = {}
+    for board in boards:
+        unit, settings = board.units[0], board.manifest.settings
+        inputs = f"{unit.samples:,} inputs"
+        if len(board.units) > 1:
+            inputs = f"{len(board.units)} seeds of {inputs}"
+        kind = "removal or Shapley" if board.reasons else board.kind
+        text = f"{inputs}; {kind} ground truth on the {unit.output}; "
+        text += f"sign={settings['sign']}, spread={settings['spread']}"
+        text += f"; a budget of {board.budget:,} model evaluations" if board.budget else ""
+        covers = "inputs only" if board.models == 1 else "inputs and models"
+        tasks.setdefault(f"{text}. The 95% intervals cover {covers}.", []).append(board.task)
+    if len(tasks) == 1:
+        return next(iter(tasks)) if len(boards) == 1 else f"Each task has {next(iter(tasks))}"
+    return " ".join(f"{listed(own, 99)}: {text}" for text, own in tasks.items())
+
+
+def overview(findings: Findings) -> Table:
+    """The rankings that give the answer, side by side."""
+    rankings = findings.rankings
+    columns: list[Column[str]] = [Column("explainer", lambda n: Cell(n, strong=n in findings.own))]
+    for each in rankings:
+        heading = words.title(each) if len(rankings) > 1 else words.arrow(each)
+        columns.append(Column(heading, partial(_score if len(rankings) <= 3 else _mean, each)))
+        columns.append(Column("group", partial(_group, each)))
+    caption = f"Mean {rankings[0].metric}, with its 95% interval. {_GROUPS}" if rankings else ""
+    for board in findings.boards if len(findings.boards) == 1 else ():
+        if board.reasons:
+            caption += " The last two columns go by the first question."
+            columns += [*_costs(board, "seconds"), *_mistakes(board, board.reasons)]
+            continue
+        if _BESIDE in board.metrics[1:]:
+            beside = board.rankings[_BESIDE]
+            columns.append(Column(words.arrow(beside), partial(_mean, beside)))
+        columns += _costs(board, "evaluations", "seconds")
+    return build("overview", caption, columns, order(rankings), _controls(rankings))
+
+
+def track(overall: Ranking, boards: list[Board]) -> Table:
+    columns = [_NAME, Column("overall", partial(_score, overall))]
+    columns.append(Column("group", partial(_group, overall)))
+    columns += (Column(task.name, partial(_mean, task)) for task in overall.tasks)
+    caption = (
+        f"Mean {words.arrow(overall)}. {scope(boards)} {_GROUPS} Only a method with scores on all "
+        "of the track's tasks has an overall figure."
+    )
+    suite = boards[0].manifest.suite
+    if suite and len({each.machine for each in suite.entrants.values()} - {""}) > 1:
+        caption += " Times are left out, since the methods ran on different machines or threads."
+    controls = _controls(overall.tasks)
+    return build(f"track-{overall.name}", caption, columns, order([overall]), controls)
+
+
+def leaderboard(board: Board, metrics: Sequence[str] = ()) -> Table:
+    """One task in full: the metric that ranks, with `metrics` or else with all the others."""
+    main, (_, *others) = board.main, board.metrics
+    others = [name for name in metrics if name in others] if metrics else others
+    columns = [_NAME, Column(words.arrow(main), partial(_score, main))]
+    columns.append(Column("skill", lambda row: number(main.skill(_resolved(main, row)))))
+    columns.append(Column("group", partial(_group, main)))
+    caption = f"{scope([board])} Skill is 0 at the best model-free baseline, and 1 at a perfect "
+    caption += f"score. It and the columns of words refer to {main.metric}. {_GROUPS}"
+    if board.models > 1:
+        columns.append(Column("per model", partial(_group, main.on_each_model)))
+        caption += " Per model asks only that a difference hold on each of these models."
+    columns.append(Column("beats baselines", partial(_passes, main, "above_baselines")))
+    if main.class_averages:
+        columns.append(Column("beats class average", partial(_passes, main, "above_class_average")))
+    if main.metric in board.poolings:
+        columns.append(Column("pooling", lambda row: board.pooling(row, main.metric)))
+    for ranking in (board.rankings[name] for name in others):
+        columns.append(Column(words.arrow(ranking), partial(_score, ranking)))
+    columns.append(Column("failed", lambda row: number(board.failures[row, main.metric], ".0f")))
+    columns += _costs(board, "evaluations", "rows", "seconds")
+    methods = [name for name in main.standings if not board.skipped(name)]
+    controls = [n for n in board.controls if any(n in r.means for r in board.rankings.values())]
+    caption += " Costs are per explanation."
+    return build("leaderboard", caption, columns, methods, [BASELINE, *controls])
+
+
+def for_a_paper(name: str, rankings: Sequence[Ranking], boards: Sequence[Board]) -> Table:
+    """With marks of significance. Several metrics of one task share its heading."""
+    rankings = [each for each in rankings if each.means]
+    metrics = list(dict.fromkeys(map(words.arrow, rankings)))
+    columns = [_NAME]
+    for each in rankings:
+        title, cell = "overall" if each.tasks else words.title(each), partial(_marked, each)
+        columns.append(
+            Column(words.arrow(each), cell, title) if metrics[1:] else Column(title, cell)
+        )
+    table = build(name, "", columns, order(rankings), _controls(rankings))
+    shown = {
+        text for row in table.rows + table.controls for c in row for text in (c.text, c.detail)
+    }
+    legend = (text for key, text in _LEGEND.items() if key in shown)
+    caption = [
+        f"Mean {listed(metrics, 99)}, with its 95% interval.",
+        scope(boards),
+        _MARKS,
+        *legend,
+    ]
+    return replace(table, caption=" ".join(caption))
+
+
+def places(findings: Findings) -> Table:
+    mains = [board.main for board in findings.boards]
+
+    def place(ranking: Ranking, row: str) -> Cell:
+        found = ranking.standings[row].place if row in ranking.rivals else None
+        return replace(number(found or math.nan, "g"), strong=row in ranking.best)
+
+    def ahead(row: str) -> float:
+        # Tasks differ in how many methods apply, so places are averaged as shares of the others.
+        shares = [
+            (len(each.rivals) - (each.standings[row].place or 0)) / (len(each.rivals) - 1)
+            for each in mains
+            if row in each.rivals and each.rivals[1:]
+        ]
+        return float(np.mean(shares)) if shares else math.nan
+
+    columns = [_NAME, Column("not behind", lambda row: number(ahead(row), ".0%"))]
+    columns += (Column(each.name, partial(place, each)) for each in mains)
+    caption = (
+        f"Place by {mains[0].metric} on each task. Not behind: the mean share of the other methods "
+        "that score no better, over the tasks where it has a place."
+    )
+    names = dict.fromkeys(name for each in mains for name in each.rivals)
+    return build("ranks", caption, columns, sorted(names, key=lambda n: -np.nan_to_num(ahead(n))))
+
+
+def other_metrics(board: Board) -> Table:
+    """Without intervals, for a terminal."""
+    rankings = [board.rankings[name] for name in board.metrics[1:]]
+    columns = [
+        Column(words.arrow(each).replace("_", " "), partial(_mean, each)) for each in rankings
+    ]
+    return build("metrics", "", [_NAME, *columns], board.main.scored, _controls(rankings))

@@ -1,0 +1,48 @@
+"""Names, lists and figures, as sentences and tables both spell them."""
+
+import math
+from collections.abc import Sequence
+
+from saigbench.analysis.ranking import Ranking
+from saigbench.core.options import Options
+
+ABSENT = "–"
+QUESTIONS = {
+    "removal": "what happens if this one value changes",
+    "shapley": "what its share of the score is",
+}
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def options_text(options: Options) -> str:
+    return ", ".join(f"{key}={value}" for key, value in options.items() if value is not None)
+
+
+def figure(value: float, spec: str = ".2f") -> str:
+    if math.isnan(value):
+        return ABSENT
+    text = format(value, spec)
+    return text if text.strip("-0.%") else text.lstrip("-")
+
+
+def score(ranking: Ranking, value: float) -> str:
+    return figure(value, ".0%" if ranking.is_rate else ".2f")
+
+
+def interval(ranking: Ranking, name: str) -> str:
+    low, high = (score(ranking, each).rstrip("%") for each in ranking.interval(name))
+    return "" if low == ABSENT else f"[{low}, {high}]"
+
+
+def title(ranking: Ranking) -> str:
+    if ranking.about == "question":
+        return f"Asked {QUESTIONS[ranking.name]}"
+    return f"{ranking.name} track" if ranking.about == "track" else ranking.name
+
+
+def arrow(ranking: Ranking) -> str:
+    return f"{ranking.metric} {'↑' if ranking.scale.direction > 0 else '↓'}"
