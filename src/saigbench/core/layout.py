@@ -35,6 +35,10 @@ class Layout:
     cells: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False, repr=False)
     """A `Cells`, where the inputs stand for the cells of a user's table. It is not stored."""
     dtype: str = "float32"
+    group_names: Annotated[tuple[str, ...], Field(exclude=True)] = field(
+        default=(), compare=False, repr=False
+    )
+    """Tables: a name per group, in the order of their numbers, where the user knows them."""
 
     def __post_init__(self) -> None:
         if self.modality not in AXES:

@@ -6,11 +6,13 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from saigbench.core.arrays import Floats
 from saigbench.core.attributions import arranged
 from saigbench.core.errors import InputError, unknown
+from saigbench.core.labels import matched
 from saigbench.core.options import Options
 from saigbench.explainers.request import Request
 
@@ -105,18 +107,20 @@ def _toward_targets(explanation: Any, values: Floats, request: Request) -> Float
 def answer(
     name: str, function: Callable[..., object], options: Options, request: Request
 ) -> Floats:
-    found = _called(function, options, request)
+    found, source = _called(function, options, request), f"The explainer '{name}'"
+    index = inputs.index if isinstance(inputs := request.given(), pd.DataFrame) else None
+    numbers = matched(found, request.layout, index, source)
     values = arranged(
-        request.by_column(found),
+        list(numbers) if isinstance(found, list) else numbers,
         request.inputs.shape,
         request.target.columns,
-        f"The explainer '{name}'",
+        source,
         classes=request.model.columns,
         shared=request.modality.joint_channels or request.layout.shape[0] == 1,
         prefer_input_order=True,
     )
     base = getattr(found, "base_values", None)
     if request.model.columns == 2 and base is not None and np.size(base) in (1, len(values)):
-        one_output = np.size(found.values) == values.size  # type: ignore[attr-defined]
+        one_output = numbers.size == values.size
         return _toward_targets(found, values, request) if one_output else values
     return values

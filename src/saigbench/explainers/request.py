@@ -6,7 +6,7 @@ The task's masks and renderer are no part of a request.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec
 
 import numpy as np
 from pydantic import Field
@@ -17,9 +17,6 @@ from saigbench.core.model import Predictor, Target
 from saigbench.core.problem import Background
 from saigbench.explainers import generators
 from saigbench.modalities import Modality, modality_of
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 Baseline = Literal["zeros", "mean", "background", "centroids"]
 AVERAGED = ("background", "centroids")
@@ -84,12 +81,6 @@ class Request:
         """A copy of the inputs, or of other rows, in the form in which the user gave their data."""
         rows, samples = (self.inputs, self.samples) if rows is None else (rows, None)
         return self.modality.given(rows, samples)
-
-    def by_column(self, answer: "DataFrame") -> object:
-        """A DataFrame of attributions is matched to the inputs' columns by name."""
-        names = [str(name) for name in getattr(answer, "columns", ())]
-        named = names and sorted(names) == sorted(self.layout.columns)
-        return answer.iloc[:, list(map(names.index, self.layout.columns))] if named else answer
 
     def categorical(self) -> Bools:
         """Of a table's columns, those that hold categories, or only 0 and 1."""
