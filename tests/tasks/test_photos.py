@@ -3,11 +3,12 @@ import shutil
 import numpy as np
 import pytest
 from helpers import photo_folder
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.spatial import cKDTree
 
 import saigbench as sb
 from saigbench.tasks.photos import cells, folder, reading
+from saigbench.tasks.photos.copies import groups_of_copies
 from saigbench.testing import check_task
 
 ORANGE = (200, 100, 50)
@@ -69,11 +70,77 @@ def test_a_file_that_is_no_image_is_named_at_once(photos, content):
         task_of(photos)
 
 
-def test_a_file_that_is_cut_short_is_named_when_it_is_read(photos):
+def test_a_file_that_is_cut_short_is_named_at_once(photos):
     cut = photos / "red" / "3.png"
     cut.write_bytes(cut.read_bytes()[:200])
     with pytest.raises(sb.InputError, match=r"3\.png cannot be read"):
-        hashes(task_of(photos), "test")
+        task_of(photos)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 32), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png", exif=exif)
+    with Image.open(tmp_path / "a.png") as image:
+        expected = np.asarray(ImageOps.exif_transpose(image))
+    np.testing.assert_allclose(255 * reading.read([tmp_path / "a.png"], 32)[0, 0], expected, 1e-6)
+
+
+def test_damaged_metadata_leaves_the_picture_readable(tmp_path):
+    Image.new("RGB", (32, 32), ORANGE).save(tmp_path / "a.png", exif=b"Exif\0\0no tags at all")
+    np.testing.assert_allclose(255 * reading.read([tmp_path / "a.png"], 32)[0, :, 0, 0], ORANGE)
+
+
+def test_a_12_bit_camera_has_one_scale_for_the_whole_folder(tmp_path):
+    rng = np.random.default_rng(0)
+    for name, top in {"bright": 4096, "dim": 1024}.items():
+        (tmp_path / name).mkdir()
+        for number in range(5):
+            levels = rng.integers(0, top, (32, 32), np.uint16)
+            Image.fromarray(levels).save(tmp_path / name / f"{number}.png")
+    batch = task_of(tmp_path).sample(2)
+    means = batch.inputs.mean(axis=(1, 2, 3))[np.argsort(batch.labels)]
+    np.testing.assert_allclose(means, [1 / 2, 1 / 8], atol=0.03)
+
+
+def test_copies_at_another_size_or_quality_stay_on_one_side(tmp_path):
+    rng = np.random.default_rng(0)
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        for number in range(10):
+            picture = Image.fromarray(rng.integers(0, 256, (6, 8, 3), np.uint8)).resize((160, 120))
+            picture.save(tmp_path / name / f"{number}.bmp")
+            picture.resize((80, 60)).save(tmp_path / name / f"{number}.jpg", quality=60)
+    splits = folder.of_classes(tmp_path, 0).splits
+    train, test = ({each.path[:-4] for each in splits[split]} for split in ("train", "test"))
+    assert (len(train), len(test), len(splits["test"]), train & test) == (16, 4, 8, set())
+
+
+def test_pictures_of_a_fixed_camera_are_no_copies():
+    rng = np.random.default_rng(0)
+    frames = rng.uniform(0, 255, 256) + rng.normal(size=(40, 256))
+    assert len(set(groups_of_copies([*frames, frames[0]]))) == 40
+
+
+def test_splits_are_known_by_many_names_and_never_taken_for_classes(tmp_path):
+    photo_folder(tmp_path / "seg_train", count=4), photo_folder(tmp_path / "Test set", 2, seed=1)
+    task = task_of(tmp_path)
+    assert (task.classes, task.available("train"), task.available("test")) == (
+        ("blue", "red"),
+        8,
+        4,
+    )
+    (tmp_path / "seg_train").rename(tmp_path / "lernen")
+    with pytest.raises(sb.InputError, match="may be splits"):
+        task_of(tmp_path)
+
+
+def test_folders_that_are_nested_too_deeply_are_refused(photos):
+    photos.joinpath("red", *["again"] * 40).mkdir(parents=True)
+    with pytest.raises(sb.InputError, match="more than 32 levels"):
+        task_of(photos)
 
 
 def test_limits_are_stated_when_they_are_passed(photos, monkeypatch):

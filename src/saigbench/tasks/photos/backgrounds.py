@@ -12,7 +12,7 @@ _HELD_BYTES = 2**26
 
 
 class Backgrounds:
-    """Test scenes get photographs that no training scene has."""
+    """Test inputs get photographs that no training input has."""
 
     def __init__(self, path: Path, size: int) -> None:
         self._album, self._size = folder.of_any(path), size

@@ -66,7 +66,7 @@ def cut(
 ) -> tuple[Bools, Renderer]:
     """The masks (N, K, 1, H, W) and the renderer of a `Batch`, for images (N, C, H, W).
 
-    The images are scenes start..start + N, and each scene has cells of its own. `colour` (C,) is
+    The images are inputs start..start + N, and each has cells of its own. `colour` (C,) is
     what fill="mean" writes.
     """
     count, _, height, width = images.shape

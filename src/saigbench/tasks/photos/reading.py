@@ -3,27 +3,29 @@
 import hashlib
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from saigbench.core.arrays import Floats
+from saigbench.core.arrays import Array, Floats
 from saigbench.core.errors import InputError, describe
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 MOST_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+THUMBNAIL = 16
+_TURN = Image.Transpose
+_UPRIGHT = {2: _TURN.FLIP_LEFT_RIGHT, 3: _TURN.ROTATE_180, 4: _TURN.FLIP_TOP_BOTTOM}
+_UPRIGHT |= {5: _TURN.TRANSPOSE, 6: _TURN.ROTATE_270, 7: _TURN.TRANSVERSE, 8: _TURN.ROTATE_90}
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         # Pillow warns of odd metadata, and of sizes that are refused below.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(path, formats=_FORMATS)
-        with image:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
             if image.mode == "F":
@@ -37,39 +39,51 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         ) from None
     except UnidentifiedImageError:
         raise InputError(f"{path} is not a readable image. Replace or remove it.") from None
-    except (OSError, ValueError, SyntaxError) as error:
+    except Exception as error:  # Pillow's decoders raise errors of many kinds.
         raise InputError(
             f"{path} cannot be read ({describe(error)}). Replace or remove it."
         ) from None
 
 
-def content_key(path: Path) -> bytes:
-    """A hash of the file, once its header has shown it to be an image. No pixel is decoded."""
-    with _opened(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()[:16]
-
-
-def _rgb(image: Image.Image) -> Image.Image:
+def _shown(image: Image.Image, size: int) -> Image.Image:
+    """Upright, and in RGB or else in floats that hold its 16-bit grey levels."""
+    # A large JPEG decodes several times faster at a fraction of its size.
+    image.draft(None, (2 * size, 2 * size))
+    image.load()
+    # ImageOps.exif_transpose also writes the metadata back, which fails where that is damaged.
+    with suppress(Exception):
+        image = image.transpose(_UPRIGHT[image.getexif()[ExifTags.Base.Orientation]])
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16 bits at 255, which turns the picture white.
         levels = np.asarray(image)
         if levels.min() < 0 or levels.max() > 65535:
             raise ValueError("its values go beyond 16 bits")
-        image = Image.fromarray(np.rint(levels / 257).astype(np.uint8))
+        return Image.fromarray(levels.astype(np.float32))
     if image.mode.endswith("A") or "transparency" in image.info:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
-def read(paths: Sequence[Path], size: int) -> Floats:
-    """Each image's middle square, upright, in RGB from 0 to 1. -> float32 (N, 3, size, size)."""
+def survey(path: Path) -> tuple[bytes, Array, int]:
+    """A hash of the file, a flat grey thumbnail, and the top level of a 16-bit image, or 0."""
+    with _opened(path) as image, path.open("rb") as file:
+        shown = _shown(image, 4 * THUMBNAIL)
+        top = int(np.max(shown)) if shown.mode == "F" else 0
+        small = shown.convert("F").resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR)
+        levels = np.asarray(small).ravel() / (257 if top else 1)
+        return hashlib.file_digest(file, "sha256").digest()[:16], levels.astype(np.float16), top
+
+
+def read(paths: Sequence[Path], size: int, white: int = 65535) -> Floats:
+    """Each image's middle square, upright, in RGB from 0 to 1. -> float32 (N, 3, size, size).
+
+    `white` is the top level of 16-bit images.
+    """
     pixels = np.empty((len(paths), 3, size, size), np.float32)
     for row, path in zip(pixels, paths, strict=True):
         with _opened(path) as image:
-            # A large JPEG decodes several times faster at a fraction of its size.
-            image.draft(None, (2 * size, 2 * size))
-            ImageOps.exif_transpose(image, in_place=True)
-            square = ImageOps.fit(_rgb(image), (size, size), Image.Resampling.BICUBIC)
-        row[:] = np.asarray(square).transpose(2, 0, 1)
+            square = ImageOps.fit(_shown(image, size), (size, size), Image.Resampling.BICUBIC)
+        levels = np.atleast_3d(square).transpose(2, 0, 1)
+        row[:] = levels.clip(0, white) * (255 / white) if square.mode == "F" else levels
     pixels /= 255
     return pixels

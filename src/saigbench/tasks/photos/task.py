@@ -1,4 +1,4 @@
-"""A folder of photographs as a task. A photograph has no parts, so its components are cells."""
+"""A folder of photographs as a task. Its parts are cells that cut through the picture."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,9 +17,9 @@ from saigbench.tasks.photos import folder
 
 _COLOUR_PHOTOS, _COLOUR_SIZE = 256, 32
 _MEANING = (
-    "On photographs, a cell's truth is how far this model's output falls when the cell is {}. A "
-    "cell is no object, a filled cell is no absence, and evidence that several cells repeat gives "
-    "each of them little truth."
+    "On photographs, a cell's ground truth is how far this model's output falls when the cell is "
+    "{}. A cell is no object, a filled cell is no absence, and evidence that several cells repeat "
+    "gives each of them a small effect."
 )
 
 
@@ -51,14 +51,14 @@ class Photos(Task):
     def available(self, split: Split) -> int:
         return len(self._album.splits[split])
 
-    def _scenes(self, rows: Ints, start: int, seed: int, split: Split) -> Batch:
+    def _batch(self, rows: Ints, start: int, seed: int, split: Split) -> Batch:
         images = self._album.read(split, rows, self.layout.shape[-1])
         cells = len(self.components)
         masks, render = cutting.cut(images, self._colour, cells, self._fill, start, split, seed)
         return Batch(images, self._album.labels(split, rows), masks, render)
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
-        return self._scenes(np.arange(start, start + count), start, seed, split)
+        return self._batch(np.arange(start, start + count), start, seed, split)
 
     def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
         """Half the images lose cells, and most of those only a few: the truth removes one, and an
@@ -70,4 +70,4 @@ class Photos(Task):
         uniforms = uniform_rows(start, count, cells + 2, "removals", seed)
         uniforms[:, 1] **= 3
         keep = (uniforms[:, :1] < 0.5) | lose_some(uniforms[:, 1:], cells - 1)
-        return Examples(self._scenes(rows, start, seed, "train").render(keep), targets)
+        return Examples(self._batch(rows, start, seed, "train").render(keep), targets)
