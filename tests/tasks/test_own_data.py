@@ -99,7 +99,7 @@ REFUSED = {
     "holds inf .line 62": CLEAN + "inf,1.5,Bath,no\n",
     "decimal=point or decimal=comma": "a;b;kind\n" + "1.234;2;yes\n2.345;1;no\n" * 20,
     "2 columns are named 'size'": CLEAN.replace("price", "size"),
-    "1,200 columns": "kind" + ",a" * 1199 + "\n" + "1," * 1199 + "1\n",
+    "1,199 columns to explain": "kind" + ",a" * 1199 + "\n" + "1," * 1199 + "1\n",
     "limit is 100 classes": "a,b,kind\n" + "".join(f"1,2,c{i % 150}\n" for i in range(900)),
 }
 

@@ -1,4 +1,5 @@
 import decimal
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import saigbench as sb
-from saigbench.tasks.own import dialect, formats
+from saigbench.core import limits
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.tasks.own.sources import load, read_table
 
@@ -67,13 +68,27 @@ def test_labels_stay_as_typed(saved, classes):
     assert task.available("train") + task.available("test") == 60
 
 
-@pytest.mark.parametrize("typed", [("NA", "EU", "US"), ("yes", "Yes", "no"), ("1", "1.0", "2")])
-def test_a_change_to_the_labels_is_told_and_can_be_undone(saved, typed):
-    changed = saved(TABLE.assign(kind=typed * 20))
-    assert len(changed.classes) == 2
-    assert told(changed, "'kind'", "text=")
-    kept = saved(TABLE.assign(kind=typed * 20), text="kind")
-    assert (sorted(kept.classes), kept.warnings) == (sorted(typed), ())
+def test_a_change_to_the_labels_is_told_and_can_be_undone(saved):
+    frame = TABLE.assign(kind=("yes", "Yes", "no") * 20)
+    assert saved(frame).classes == ("no", "yes")
+    assert told(saved(frame), "'kind'", "text=")
+    kept = saved(frame, text="kind")
+    assert (sorted(kept.classes), kept.warnings) == (["Yes", "no", "yes"], ())
+
+
+def test_na_is_a_class_in_a_frame_a_gap_among_numbers_and_refused_among_words(saved):
+    elements = TABLE.assign(kind=("NA", "K", "CL") * 20)
+    assert sb.task("data", data=elements, label="kind").classes == ("CL", "K", "NA")
+    with pytest.raises(sb.InputError, match="class or a gap"):
+        saved(elements)
+    assert saved(elements, text="kind").classes == ("CL", "K", "NA")
+    assert saved(elements, missing="NA").classes == ("CL", "K")
+    assert saved(TABLE.assign(kind=("NA", "1", "2") * 20)).classes == ("1", "2")
+
+
+def test_a_rare_class_that_differs_in_case_alone_is_refused(saved):
+    with pytest.raises(sb.InputError, match="differ in case alone, such as 'm'"):
+        saved(TABLE.assign(kind=["M", "F"] * 29 + ["m", "F"]))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +97,7 @@ def test_a_change_to_the_labels_is_told_and_can_be_undone(saved, typed):
         ("Red", "red", "blue"),
         ("NA", "", "EU"),
         ("01", "1", "2"),
-        ("$1", "€1", "$2"),
+        ("$1", "(1)", "$2"),
         ("-", "1", "2"),
     ],
 )
@@ -94,16 +109,32 @@ def test_a_change_to_a_column_is_told_and_can_be_undone(saved, typed):
     assert kept.warnings == ()
 
 
-def test_short_codes_that_differ_in_case_stay_apart(saved):
-    task = saved(TABLE.assign(gene=RNG.choice(["AA", "Aa", "aa"], 60)))
-    assert {"gene=AA", "gene=Aa", "gene=aa"} <= set(task.layout.columns)
+@pytest.mark.parametrize("codes", [("AA", "Aa", "aa"), ("RRYYGG", "RrYyGg", "rryygg")])
+def test_codes_that_differ_in_case_stay_apart_however_rare(saved, codes):
+    task = saved(TABLE.assign(gene=[codes[0]] * 52 + [*codes[1:]] * 4))
+    assert {f"gene={code}" for code in codes} <= set(task.layout.columns)
 
 
-def test_words_among_numbers_are_told_and_can_be_made_gaps(saved):
+def test_words_among_measurements_are_refused_and_among_codes_are_categories(saved):
     gaps = TABLE.assign(age=TABLE.age.mask(TABLE.index < 25))
     worded = gaps.astype({"age": object}).fillna("not asked")
-    assert told(saved(worded), "'age'", "'not asked' (line 2", "missing=")
+    with pytest.raises(sb.InputError, match=r"'not asked' \(line 2, column 'age'.*missing="):
+        saved(worded)
     assert contents(saved(worded, missing="not asked")) == plain(gaps)
+    assert "age=3+" in saved(TABLE.assign(age=["1", "2", "3+"] * 20)).layout.columns
+
+
+def test_two_currencies_in_a_column_are_refused(saved):
+    with pytest.raises(sb.InputError, match="mixes currencies"):
+        saved(TABLE.assign(age=["$1", "€1", "$2"] * 20))
+
+
+def test_even_steps_are_an_input_unless_they_count_the_rows(saved):
+    assert "rpm" in saved(TABLE.assign(rpm=range(1000, 7000, 100))).components
+    assert "n" not in saved(TABLE.assign(n=range(1, 61))).components
+    with pytest.raises(sb.InputError, match=r"'year' holds each whole number.*drop=.*keep="):
+        saved(TABLE.assign(year=range(1950, 2010)))
+    assert "year" in saved(TABLE.assign(year=range(1950, 2010)), keep="year").components
 
 
 def test_a_number_can_stand_for_a_gap(saved):
@@ -131,7 +162,7 @@ def test_a_saved_index_is_left_out_even_with_repeats(saved):
     [
         ("n", range(60)),
         ("name", [f"p{n}" for n in range(60)]),
-        ("subject", [3, 8, 9] * 20),
+        ("ward", [3, 8, 9] * 20),
         ("site", ["x", "y"] * 30),
     ],
 )
@@ -255,34 +286,89 @@ def test_a_table_without_a_label_reads_as_pandas_reads_the_clean_file(tmp_path, 
     frame.to_csv(tmp_path / "clean.csv")
     frame.to_csv(tmp_path / "t.csv", **dialect)
     expected = pd.read_csv(tmp_path / "clean.csv")
-    pd.testing.assert_frame_equal(read_table(tmp_path / "t.csv", Dialect()), expected)
-    pd.testing.assert_frame_equal(
-        load(tmp_path / "t.csv", "kind", Dialect()).given.reset_index(drop=True),
-        expected.drop(columns="kind"),
-    )
+    found = read_table(tmp_path / "t.csv", Dialect())
+    pd.testing.assert_frame_equal(found.reset_index(drop=True), expected)
+    given = load(tmp_path / "t.csv", "kind", Dialect()).given
+    pd.testing.assert_frame_equal(given, expected.drop(columns="kind"))
+
+
+def table_of(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    return read_table(tmp_path / "t.csv", Dialect()).reset_index(drop=True)
+
+
+SALES = "shop,units,price\nBath,12,1.5\nYork,30,2.25\nHull,7,4.0\nEly,21,0.75\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SALES + "Total,70,8.5\n",
+        SALES + ",70,8.5\n",
+        SALES + "Insgesamt,70,8.5\n",
+        SALES + "Grand total,70,2.13\n",
+        SALES + "Total,,\n",
+        SALES + "Sum,70,8.5\nAverage,17.5,2.13\n\nSource: our own till,,\n",
+        SALES.replace("\n", "\nTotal,70,8.5\n", 1),
+        SALES.replace("\n", "\n,pcs,EUR\n", 1),
+        SALES.replace("\n", "\n,-,-\n", 1),
+        SALES.replace("\n", "\nname,pcs,EUR\n", 1),
+        SALES.replace("Hull", "shop,units,price\nHull"),
+    ],
+)
+def test_totals_units_notes_and_a_repeated_header_are_no_rows(tmp_path, text):
+    pd.testing.assert_frame_equal(table_of(tmp_path, text), table_of(tmp_path, SALES))
+
+
+def test_a_real_row_is_never_taken_for_totals_or_units(tmp_path):
+    assert len(table_of(tmp_path, SALES + "Leeds,70,3.0\n")) == 5
+    assert len(table_of(tmp_path, SALES.replace("12,1.5", "NA,NA"))) == 4
+    assert len(table_of(tmp_path, "a,b\n1,0\n0,1\n0,0\n1,1\n")) == 4
+    with pytest.raises(sb.InputError, match="line 6 is called 'Total', but does not sum up"):
+        table_of(tmp_path, SALES + "Total,5,9.75\n")
+
+
+def test_a_header_of_numbers_is_told_from_a_row(tmp_path):
+    body = SERIES.iloc[:, :3].to_csv(index=False, header=False)
+    assert list(table_of(tmp_path, "400,410,420\n" + body)) == ["400", "410", "420"]
+    assert list(table_of(tmp_path, "2001,2000\n1500,2500\n2400,1700\n")) == ["2001", "2000"]
+    assert len(table_of(tmp_path, body)) == len(SERIES)
+    with pytest.raises(sb.InputError, match="may be a header of numbers"):
+        table_of(tmp_path, "7157,672,1956\n" + body)
+
+
+def test_spaces_belong_to_the_cells_unless_the_header_has_them_too(tmp_path):
+    assert table_of(tmp_path, "n,job\n1, clerk\n2,cook \n").job.tolist() == [" clerk", "cook "]
+    assert table_of(tmp_path, 'n, job\n1, clerk\n2, "a, b"\n').job.tolist() == ["clerk", "a, b"]
 
 
 def test_limits_count_the_users_columns(saved, monkeypatch):
-    monkeypatch.setattr(dialect, "MOST_COLUMNS", 3)
-    monkeypatch.setattr(dialect, "MOST_VALUES", 60 * 12)
+    monkeypatch.setattr(limits, "MOST_COLUMNS", 3)
+    monkeypatch.setattr(limits, "MOST_VALUES", 60 * 12)
     codes = TABLE.assign(town=[f"t{n % 20}" for n in range(60)])
     assert saved(codes).layout.size == 22
     assert saved(codes.assign(extra=1), drop="extra").layout.size == 22
     assert saved(SERIES.assign(kind=TABLE.kind), windows=4).layout.size == 12
-    with pytest.raises(sb.InputError, match="5 columns, and the limit is 3 and a label"):
+    with pytest.raises(sb.InputError, match="4 columns to explain, and the limit is 3"):
         saved(codes.assign(extra=1))
 
 
 def test_limits_are_checked_before_the_cells_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(dialect, "MOST_ROWS", 40)
+    monkeypatch.setattr(limits, "MOST_ROWS", 40)
     (tmp_path / "t.csv").write_text(TABLE.to_csv() + "a ragged row that is never reached\n")
     (tmp_path / "t.ts").write_text("@data\n" + "no,numbers:a\n" * 41)
     TABLE.to_parquet(tmp_path / "t.parquet")
     with (tmp_path / "t.parquet").open("r+b") as stream:
         stream.write(b"PAR1" + bytes(200))  # Only the footer can still be read.
-    for name in ("t.csv", "t.ts", "t.parquet"):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w") as book:
+        book.writestr("xl/worksheets/sheet1.xml", "<row><c><v>1</v></c></row>" * 101)
+    for name in ("t.csv", "t.ts", "t.parquet", "t.xlsx"):
         with pytest.raises(sb.InputError, match="limit of 40 rows"):
             sb.task("data", data=tmp_path / name)
-    monkeypatch.setattr(formats, "MOST_BYTES", 100)
-    with pytest.raises(sb.InputError, match="MB, and the limit is"):
+    monkeypatch.setattr(limits, "MOST_LINE", 10)
+    with pytest.raises(sb.InputError, match="line over the limit of 10 characters"):
+        sb.task("data", data=tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open("wb") as stream:
+        stream.truncate(limits.MOST_BYTES + 1)
+    with pytest.raises(sb.InputError, match=r"the limit is 500\.0 MB"):
         sb.task("data", data=tmp_path / "t.csv")

@@ -1,6 +1,7 @@
 """How large an input may be, and the checks that refuse a larger one before it is unpacked."""
 
 import math
+import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,11 @@ from saigbench.core.errors import InputError
 MOST_ROWS, MOST_COLUMNS, MOST_VALUES = 1_000_000, 1000, 30_000_000
 MOST_BYTES = 500_000_000
 MOST_DEPTH = 32
+MOST_LINE = 20_000_000
+"""Characters in one line of a table."""
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+
+_CELL, _TITLE_ROWS = re.compile(rb"<(?:\w+:)?c[ />]"), 60
 
 Text = TypeVar("Text", str, bytes)
 
@@ -50,6 +56,23 @@ def check_zip(path: Path, most_bytes: float = MOST_BYTES) -> None:
     if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise InputError(f"{path} is not packed with deflate, so its size cannot be checked.")
     check_bytes(path, sum(each.file_size for each in members), most_bytes)
+
+
+def check_workbook(path: Path) -> None:
+    """Counts the tags of rows and cells: openpyxl is slow, and builds each row whole."""
+    check_zip(path)
+    with zipfile.ZipFile(path) as archive:
+        for name in (each for each in archive.namelist() if each.endswith(".xml")):
+            rows = cells = 0
+            with archive.open(name) as stream:
+                while chunk := stream.read(2**20):
+                    rows += chunk.count(b"c></row>")
+                    cells = 0 if b"row>" in chunk else cells + len(_CELL.findall(chunk))
+                    check_shape(rows - _TITLE_ROWS, 1)
+                    if cells > SHEET_COLUMNS and "worksheets" in name:
+                        raise InputError(
+                            f"{path} has a row over the limit of {SHEET_COLUMNS:,} columns."
+                        )
 
 
 def read_arrays(path: Path, most_bytes: float = MOST_BYTES) -> Arrays:

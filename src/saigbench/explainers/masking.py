@@ -33,8 +33,9 @@ def blended_outputs(
     if not request.modality.blends:
         raise Inapplicable(f"blends inputs, and {request.modality.plural} cannot be blended")
     shape, size, device = request.input.shape, request.model.batch_size, request.model.device
-    x = torch.tensor(request.input.reshape(view or shape), device=device)
-    bases = torch.tensor(baselines.reshape(-1, 1, *x.shape), device=device)
+    dtype = None if request.model.network is None else torch.float32  # A table may be float64.
+    x = torch.tensor(request.input.reshape(view or shape), dtype=dtype, device=device)
+    bases = torch.tensor(baselines.reshape(-1, 1, *x.shape), dtype=x.dtype, device=device)
     total, zeros = np.zeros(rows), len(baselines) == 1 and not baselines.any()
     for span in spans(rows, size):
         mask = masks(span).to(x.dtype)

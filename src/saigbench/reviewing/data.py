@@ -1,6 +1,7 @@
 """The rows and the background as the user gives them, checked against each other."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -8,17 +9,45 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from saigbench.core import limits
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, describe
+from saigbench.core.frames import PANDAS, as_pandas, form_of
+from saigbench.core.seeds import digest
+from saigbench.reviewing import files
 from saigbench.tasks.own.dialect import Dialect, column_named
-from saigbench.tasks.own.sources import read_table
 
 Data: TypeAlias = pd.DataFrame | Floats
 _SAVED_INDEX = "Unnamed: 0"
 
 
-def _is_file(given: object) -> bool:
-    return isinstance(given, str | PathLike)
+def _array(given: object, what: str) -> Floats:
+    try:
+        found = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+    except ValueError:
+        found = np.empty(0, object)
+    if found.size and (found.dtype.kind not in "biuf" or not 2 <= found.ndim <= 4):
+        raise InputError(
+            f"The {what} must be a DataFrame, a file, or numbers shaped (rows, columns), "
+            "(series, channels, time) or (images, channels, height, width), not "
+            f"{found.dtype} {found.shape}."
+        )
+    return found
+
+
+def _indexed(frame: pd.DataFrame, what: str, index: str | None) -> pd.DataFrame:
+    if not frame.columns.is_unique:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Two columns of the {what} are named '{twice}'. Rename one.")
+    if not index or index == frame.index.name:
+        return frame
+    names = {str(name): name for name in frame.columns}
+    try:
+        return frame.set_index(names[column_named(index, names)])
+    except InputError:
+        if what == "rows":
+            raise
+        return frame
 
 
 def _read(given: object, what: str, dialect: Dialect, index: str | None) -> Data:
@@ -28,26 +57,13 @@ def _read(given: object, what: str, dialect: Dialect, index: str | None) -> Data
         except (OSError, ValueError) as error:
             raise InputError(f"{given} is no plain array of numbers ({describe(error)}).") from None
     elif isinstance(given, str | PathLike):
-        given = table = read_table(Path(given), dialect)
-        index = index or (_SAVED_INDEX if _SAVED_INDEX in table else None)
-    if isinstance(given, pd.DataFrame):
-        if not given.columns.is_unique:
-            twice = given.columns[given.columns.duplicated()][0]
-            raise InputError(f"Two columns of the {what} are named '{twice}'. Rename one.")
-        if index and (what == "rows" or index in given):
-            given = given.set_index(column_named(index, map(str, given.columns)))
-        found: Data = given
-    else:
-        try:
-            found = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
-        except ValueError:
-            found = np.empty(0, object)
-        if found.size and (found.dtype.kind not in "biuf" or not 2 <= found.ndim <= 4):
-            raise InputError(
-                f"The {what} must be a DataFrame, a file, or numbers shaped (rows, columns), "
-                "(series, channels, time) or (images, channels, height, width), not "
-                f"{found.dtype} {found.shape}."
-            )
+        given = table = files.read(Path(given), dialect, index)
+        if _SAVED_INDEX in table and index in (None, _SAVED_INDEX):
+            index = _SAVED_INDEX
+        else:
+            given = table.drop(columns=_SAVED_INDEX, errors="ignore")
+    given = as_pandas(given)
+    found = _indexed(given, what, index) if isinstance(given, pd.DataFrame) else _array(given, what)
     if not len(found):
         raise InputError(f"There are no rows: '{what}' is empty.")
     return found
@@ -66,54 +82,62 @@ def _same_columns(rows: pd.DataFrame, background: pd.DataFrame) -> None:
 
 
 def _same_types(rows: pd.DataFrame, background: pd.DataFrame) -> None:
-    for name, ours, theirs in zip(rows.columns, rows.dtypes, background.dtypes, strict=True):
+    their_types = background.dtypes[rows.columns]
+    for name, ours, theirs in zip(rows.columns, rows.dtypes, their_types, strict=True):
         # Boosters read a category by its place, and pandas calls two orders of categories equal.
         levels = [list(getattr(each, "categories", ())) for each in (ours, theirs)]
-        if ours != theirs or levels[0] != levels[1]:
-            kinds = f"is {ours} in the rows and {theirs} in the background"
-            kinds = (
-                "has other categories in the rows than in the background" if all(levels) else kinds
-            )
-            raise InputError(
-                f"Column '{name}' {kinds}. Give both the dtype that the model was fitted on."
-            )
+        if levels[0] != levels[1] and all(levels):
+            problem = "has other categories in the rows than in the background"
+        elif ours != theirs:
+            problem = f"is {ours} in the rows and {theirs} in the background"
+        else:
+            continue
+        raise InputError(
+            f"Column '{name}' {problem}. Give both the dtype that the model was fitted on."
+        )
 
 
-def _typed_together(rows: pd.DataFrame, background: pd.DataFrame) -> tuple[Data, Data]:
-    """A file has no dtypes of its own: a gap turns whole numbers into floats, in that file only."""
-    for name in rows.columns:
-        for one, other in ((rows, background), (background, rows)):
-            wider = one[name].dtype.kind in "iu" and other[name].dtype.kind == "f"
-            if wider or one[name].isna().all():
-                one[name] = one[name].astype(
-                    float if other[name].dtype.kind in "iu" else other[name].dtype
-                )
-    return rows, background
+def _has_own_dtypes(frame: pd.DataFrame) -> bool:
+    """Otherwise its dtypes depend on its rows: a gap turns whole numbers into floats."""
+    return form_of(frame) is PANDAS and "file" not in frame.attrs
 
 
 def loaded(
     rows: object, background: object, drop: Sequence[str], index: str | None, dialect: Dialect
 ) -> tuple[Data, Data]:
-    ours, theirs = (
-        _read(rows, "rows", dialect, index),
-        _read(background, "background", dialect, index),
-    )
-    if isinstance(ours, pd.DataFrame) != isinstance(theirs, pd.DataFrame):
+    """Tables of any library, and sparse matrices, come as DataFrames that `form_of` knows."""
+    dialect = replace(dialect, drop=drop, fitted=True)
+    ours = _read(rows, "rows", dialect, index)
+    theirs = _read(background, "background", dialect, index)
+    if form_of(ours).named != form_of(theirs).named:
         raise InputError("Give the rows and the background both as tables, or both as arrays.")
-    if isinstance(ours, np.ndarray) or isinstance(theirs, np.ndarray):
-        if ours.shape[1:] != theirs.shape[1:]:
-            raise InputError(
-                f"A row is shaped {ours.shape[1:]}, and a background row {theirs.shape[1:]}. "
-                "They must match."
-            )
-        return ours, theirs
-    names = {str(name): name for name in [*ours.columns, *theirs.columns]}
-    dropped = [names[column_named(name, names)] for name in drop]
-    ours, theirs = (each.drop(columns=dropped, errors="ignore") for each in (ours, theirs))
-    _same_columns(ours, theirs)
-    theirs = theirs[ours.columns]
-    if _is_file(rows) or _is_file(background):
-        ours, theirs = _typed_together(ours, theirs)
-    _same_types(ours, theirs)
-    dialect.check_size(len(ours), ours.shape[1] + 1)
+    if not form_of(ours).named and ours.shape[1:] != theirs.shape[1:]:
+        raise InputError(
+            f"A row is shaped {ours.shape[1:]}, and a background row {theirs.shape[1:]}. "
+            "They must match."
+        )
+    if isinstance(ours, pd.DataFrame) != isinstance(theirs, pd.DataFrame):
+        raise InputError("Give the rows and the background both sparse, or both dense.")
+    if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):
+        ours = files.named_like(ours, theirs.columns)
+        theirs = files.named_like(theirs, ours.columns)
+        names = {str(name): name for name in [*ours.columns, *theirs.columns]}
+        dropped = [names[column_named(name, names)] for name in drop]
+        ours, theirs = (each.drop(columns=dropped, errors="ignore") for each in (ours, theirs))
+        limits.check_shape(*ours.shape)
+        _same_columns(ours, theirs)
+        if not (_has_own_dtypes(ours) and _has_own_dtypes(theirs)):
+            files.type_alike(ours, theirs, _has_own_dtypes(ours), _has_own_dtypes(theirs))
+        _same_types(ours, theirs)
+    elif ours.ndim == 2:
+        limits.check_shape(*ours.shape)
     return ours, theirs
+
+
+def key(rows: Data) -> str:
+    """By value, so that the same rows have one key from a file and from any library's table."""
+    if not isinstance(rows, pd.DataFrame) or not form_of(rows).named:
+        return digest(np.asarray(rows).astype(float))
+    named = rows.rename(columns=str).sort_index(axis=1)
+    plain = named.astype({n: float if t.kind in "biuf" else str for n, t in named.dtypes.items()})
+    return digest(pd.util.hash_pandas_object(plain, index=False).to_numpy())

@@ -1,21 +1,24 @@
 """The user's rows as a task. A removal is the mean over every row of one background."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.cells import Cells
 from saigbench.core.errors import InputError
+from saigbench.core.frames import form_of
 from saigbench.core.layout import Layout
 from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest, generator
 from saigbench.core.task import Batch, Examples, Removal, Split, Task
 from saigbench.modalities import modality_of
-from saigbench.reviewing.data import Data
+from saigbench.reviewing.data import Data, key
 from saigbench.tasks.own import parts as series_parts
 from saigbench.tasks.own.dialect import column_named
+from saigbench.tasks.own.one_hot import one_hot_groups, one_hot_note
 from saigbench.tasks.photos import cells as photo_cells
 
 BACKGROUND_ROWS, _PHOTO_CELLS = 100, 16
@@ -29,7 +32,7 @@ def some(data: Data, most: int, *seed: object) -> Data:
 
 
 def _grouped(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each column's component: the group that names it, else the column itself."""
+    """Each column's part: the group that names it, else the column itself."""
     homes: dict[str, str] = {}
     for group, members in groups.items():
         for column in (column_named(str(each), columns) for each in members):
@@ -42,25 +45,31 @@ def _grouped(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> lis
     return [homes.get(column, column) for column in columns]
 
 
+def _one_hot(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
+    numbers = frame.set_axis(columns, axis=1).select_dtypes(["number", "bool"], "timedelta")
+    values = numbers.to_numpy(float, na_value=np.nan).T
+    binary = np.flatnonzero(((values == 0) | (values == 1)).all(axis=1))
+    return one_hot_groups(columns, {numbers.columns[n]: values[n] == 1 for n in binary})
+
+
 def correlated(frame: pd.DataFrame, owners: Sequence[str]) -> list[tuple[str, str, float]]:
-    """Pairs of components whose columns, or whose common categories, rise and fall together."""
+    """Pairs of parts whose columns, or whose common categories, rise and fall together."""
+    ordered = np.array([dtype.kind in "biufmM" for dtype in frame.dtypes])
+    ranks = iter(frame.loc[:, ordered].rank().to_numpy(float, na_value=len(frame) / 2).T)
     blocks = []
-    for _, column in frame.items():
-        if column.dtype.kind in "biufmM":
-            blocks.append(column.rank().fillna(len(column) / 2).to_numpy(float)[:, None])
+    for place in range(frame.shape[1]):
+        if ordered[place]:
+            blocks.append(next(ranks)[:, None])
         else:
-            counts = column.value_counts()
-            common = counts.index[counts >= 10][:_MOST_LEVELS]
-            blocks.append(
-                np.array([column.isin([each]) for each in common], float).T.reshape(len(column), -1)
-            )
-    values = np.hstack(blocks)
+            codes = pd.factorize(frame.iloc[:, place])[0]
+            counts = np.bincount(codes[codes >= 0])
+            common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+            blocks.append(codes[:, None] == common[counts[common] >= 10])
+    values = np.hstack(blocks, dtype=float)
     scaled = (values - values.mean(axis=0)) / np.where(spread := values.std(axis=0), spread, 1)
     strength = np.triu(np.abs(scaled.T @ scaled) / len(values), 1)
-    names, found = (
-        np.repeat(owners, [block.shape[1] for block in blocks]).tolist(),
-        dict[tuple[str, str], float](),
-    )
+    names = np.repeat(owners, [block.shape[1] for block in blocks]).tolist()
+    found: dict[tuple[str, str], float] = {}
     for a, b in np.argwhere(strength >= _CORRELATED) if len(frame) >= 20 else ():
         if names[a] != names[b]:
             found[names[a], names[b]] = max(
@@ -86,10 +95,11 @@ class Rows(Task):
         chosen, wider = (
             some(background, most, seed) for most in (BACKGROUND_ROWS, _CORRELATED_ROWS)
         )
+        self.rows_key, self.background_key = key(rows), key(chosen)
         self.layout, self._owner = Layout.of_shape(rows.shape[1:]), np.empty(0, int)
         modality = modality_of(self.layout)
         if not modality.grid:
-            inputs = self._table(rows, chosen, pd.DataFrame(wider), groups)
+            inputs = self._table(rows, chosen, wider, groups)
         elif groups:
             raise InputError(
                 "groups are for tables. Series take parts=, and images are cut into cells."
@@ -113,17 +123,25 @@ class Rows(Task):
         self.options = {"content": digest(inputs, self._owner), "background": len(chosen)}
 
     def _table(
-        self, rows: Data, chosen: Data, wider: pd.DataFrame, groups: Mapping[str, Sequence[str]]
+        self, rows: Data, chosen: Data, wider: Data, groups: Mapping[str, Sequence[str]]
     ) -> Floats:
-        named = isinstance(rows, pd.DataFrame)
-        cells = Cells(pd.concat([pd.DataFrame(rows), pd.DataFrame(chosen)]), as_array=not named)
-        columns = tuple(map(str, cells.names)) if named else self.layout.columns
-        owners = _grouped(columns, groups)
-        self.components = tuple(dict.fromkeys(owners))
-        self._owner = np.array([self.components.index(owner) for owner in owners])
-        self.layout = Layout(
-            "table", (len(columns),), columns, tuple(self._owner.tolist()), "background", cells
-        )
+        form, ours = form_of(rows), pd.DataFrame(rows)
+        chosen, wider = (pd.DataFrame(each)[ours.columns] for each in (chosen, wider))
+        # In float64 most cells stand for themselves, which makes a wide table fast.
+        cells = Cells(pd.concat([ours, chosen]), form, dtype="float64")
+        columns = tuple(map(str, cells.names)) if form.named else self.layout.columns
+        named = {
+            column_named(str(each), columns) for members in groups.values() for each in members
+        }
+        # Changing one column of a one-hot group alone would make rows in two categories, or none.
+        found = _one_hot(pd.concat([ours, wider]), columns)
+        found = {n: each for n, each in found.items() if named.isdisjoint(each) and n not in groups}
+        self.notes = tuple(map(one_hot_note, found.values()))
+        owners = _grouped(columns, {**groups, **found})
+        self._owner, components = pd.factorize(pd.Index(owners))
+        self.components, owner = tuple(components), tuple(self._owner.tolist())
+        table = Layout("table", (len(columns),), columns, owner, "background", cells)
+        self.layout = replace(table, dtype="float64", group_names=self.components)
         self.correlated = correlated(wider, owners)
         return cells.inputs
 
@@ -163,13 +181,17 @@ class Rows(Task):
             colour = photo_cells.mean_colour(self._background)
             cut = photo_cells.cut(rows, colour, _PHOTO_CELLS, "mean", start, split, seed)
             return Batch(rows, unlabelled, *cut)
-        return Batch(
-            rows,
-            unlabelled,
-            np.equal.outer(np.arange(len(self.components)), owner),
-            lambda keep, draw: np.where(keep[:, owner], rows, self._background[draw]),
-            draws=len(self._background),
-        )
+
+        def render(keep: Bools, draw: int) -> Floats:
+            if rows.ndim > 2 or keep.strides[0]:
+                return np.where(keep[:, owner], rows, self._background[draw])
+            # Every row loses the same columns, and most often only one.
+            found, gone = rows.copy(), np.flatnonzero(~keep[0].take(owner))
+            found[:, gone] = self._background[draw, gone]
+            return found
+
+        masks = np.equal.outer(np.arange(len(self.components)), owner)
+        return Batch(rows, unlabelled, masks, render, draws=len(self._background))
 
     def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
         rows = self._background.take(range(start, start + count), axis=0, mode="wrap")

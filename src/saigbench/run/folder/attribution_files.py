@@ -2,15 +2,16 @@
 
 import re
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from saigbench.core import limits
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, describe, unknown
 from saigbench.core.layout import Layout
-from saigbench.run.folder.store import DAMAGE, read_arrays
 from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.formats import named, read_cells
 from saigbench.tasks.own.numbers import typed
@@ -24,11 +25,10 @@ def _arrays(path: Path, most_bytes: int) -> object:
         if path.suffix.lower() == ".npy":
             # Mapped, so that a wrong shape is refused before anything is read.
             return np.lib.format.open_memmap(path, mode="r")
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > most_bytes:
-                raise ValueError("it holds far more numbers than the inputs have")
-        stored = read_arrays(path)
-    except DAMAGE as error:
+        stored = limits.read_arrays(path, most_bytes)
+    except InputError:
+        raise
+    except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} is not a plain array of numbers ({describe(error)}). Object arrays and "
             "pickles are never loaded: save a float array with numpy.save."

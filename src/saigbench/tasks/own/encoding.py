@@ -1,9 +1,8 @@
-"""From a user's columns to model inputs and components."""
+"""From a user's columns to model inputs and parts."""
 
-import os.path
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,10 @@ from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import InputError
 from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.labels import respelled
+from saigbench.tasks.own.one_hot import one_hot_groups, one_hot_note
 
 MOST_LEVELS = 30
 _MOST_ENCODED = 120_000_000
-_SAVED_INDEX = re.compile(r"unnamed 1|Unnamed: 0(\.\d+)?")
-_ID_NAME = re.compile(r"(?i)(unnamed.*|index|row|(.*[ _.-])?(id|key|no|nr))\.?|.*[a-z](?-i:Id|ID)")
 
 
 @dataclass
@@ -34,50 +32,6 @@ class Block:
 class Encoded:
     blocks: list[Block] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def _why_dropped(name: str, column: pd.Series) -> str:
-    known = column.dropna()
-    if known.empty:
-        return "it has no values"
-    if column.dtype.kind not in "biufm":
-        distinct = pd.Series(known.unique()).map(key).nunique()
-        crowded = distinct > max(MOST_LEVELS, len(known) / 2) or distinct == len(known) > 10
-        return "nearly every row has its own text, as with a name or a date" if crowded else ""
-    if column.dtype.kind == "m" or len(known) < len(column) or (known.astype(float) % 1 != 0).any():
-        return ""
-    steps = np.diff(np.sort(known.to_numpy(int if column.dtype.kind in "biu" else float)))
-    unique = steps.all() and (np.ptp(steps) == 0 or _ID_NAME.fullmatch(name))
-    return "it numbers the rows" if unique or _SAVED_INDEX.fullmatch(name) else ""
-
-
-def _left_out(name: str, reason: str) -> str:
-    return f"Column '{name}' is left out: {reason}. The option keep= keeps it."
-
-
-def as_series(frame: pd.DataFrame, keep: Collection[str], dialect: Dialect) -> Floats:
-    """Each row as a series, (N, 1, time), without the identifiers that stand before or after it."""
-    numbered = frame.columns.str.contains(r"\d")
-    steps = []
-    for (name, column), timed in zip(frame.items(), numbered, strict=True):
-        if name in keep or column.isna().all():
-            steps.append(True)
-        elif column.dtype.kind not in "biuf" or _why_dropped(name, column):
-            steps.append(False)
-        else:
-            # A subject's number may repeat, so only its name tells it from t0, t1 and t2.
-            apart = numbered.mean() > 0.5 and not timed and (column.dropna() % 1 == 0).all()
-            steps.append(timed or not (apart or _ID_NAME.fullmatch(name)))
-    inside = np.logical_or.accumulate(steps) & np.logical_or.accumulate(steps[::-1])[::-1]
-    for name in frame.columns[~inside]:
-        dialect.warnings.append(_left_out(name, "it labels a series, and is no point in time"))
-    for name, column in frame.loc[:, inside].items():
-        if column.dtype.kind not in "biuf" and column.notna().any():
-            raise InputError(
-                f"Column '{name}' holds text, and a series needs numbers. Leave it out with the "
-                "option drop=, or name its words in missing=."
-            )
-    return np.asarray(frame.loc[:, inside].astype(float))[:, None]
 
 
 def _numeric(name: str, column: pd.Series, train: Bools) -> Block:
@@ -113,33 +67,27 @@ def _text(name: str, column: pd.Series, train: Bools, dialect: Dialect) -> Block
     return Block(name, [name], names, values)
 
 
-def _as_flag(block: Block) -> Floats | None:
+def _as_flag(block: Block) -> Bools | None:
     """The values of a column that holds only 0 and 1, or the words True and False."""
     true, false = f"{block.name}=true", f"{block.name}=false"
     if set(block.columns) <= {true, false}:
-        return np.asarray(block.values @ np.equal(block.columns, true), float)
+        return np.asarray(block.values @ np.equal(block.columns, true), bool)
     plain = block.columns == block.sources and np.isin(block.values, (0, 1)).all()
-    return block.values[:, 0] if plain else None
+    return block.values[:, 0] == 1 if plain else None
 
 
 def _merged_one_hot(blocks: list[Block]) -> list[Block]:
-    """Neighbouring 0/1 columns with exactly one 1 per row are one variable, encoded already."""
-    merged, start = [], 0
-    while start < len(blocks):
-        ones, flags = np.zeros(len(blocks[start].values)), list[Floats]()
-        for block in blocks[start:]:
-            if ones.all() or (flag := _as_flag(block)) is None or (ones + flag).max() > 1:
-                break
-            ones, flags = ones + flag, [*flags, flag]
-        run = blocks[start : start + (len(flags) if ones.all() else 1)]
-        if len(run) > 1:
-            names = [block.name for block in run]
-            stem = os.path.commonprefix(names)  # noqa: RUF071 (these are no paths)
-            name = stem.rstrip("_=.: -") or "/".join(names)
-            merged.append(Block(name, names, names, np.column_stack(flags)))
-        else:
+    """The columns keep their order, so a group is one block for each run of neighbours."""
+    flags = {block.name: flag for block in blocks if (flag := _as_flag(block)) is not None}
+    groups = one_hot_groups([block.name for block in blocks], flags)
+    homes = {name: group for group, names in groups.items() for name in names}
+    merged = []
+    for group, run in groupby(blocks, lambda block: homes.get(block.name)):
+        if group is None:
             merged += run
-        start += len(run)
+        else:
+            names = [block.name for block in run]
+            merged.append(Block(group, groups[group], names, np.array([flags[n] for n in names]).T))
     return merged
 
 
@@ -152,22 +100,19 @@ def _leak(block: Block, labels: Ints, train: Bools) -> float:
     return float((right - guess) / (1 - guess)) if guess < 1 else 0
 
 
-def encode(
-    frame: pd.DataFrame, labels: Ints, train: Bools, keep: Collection[str], dialect: Dialect
-) -> Encoded:
-    found, filled = Encoded(), []
+def encode(frame: pd.DataFrame, labels: Ints, train: Bools, dialect: Dialect) -> Encoded:
+    found, filled, size = Encoded(), [], 0
     for name, column in frame.items():
-        if name not in keep and (reason := _why_dropped(name, column)):
-            dialect.warnings.append(_left_out(name, reason))
-        elif column.dtype.kind in "biufm":
+        if column.dtype.kind in "biufm":
             if column.dtype.kind == "m":
                 column = column.dt.total_seconds()
                 found.notes.append(f"The durations in column '{name}' are in seconds.")
             found.blocks.append(_numeric(name, column, train))
-            filled += [name] * bool(column.isna().any())
+            if column.hasnans:
+                filled.append(name)
         else:
             found.blocks.append(_text(name, column, train, dialect))
-        if sum(block.values.size for block in found.blocks) > _MOST_ENCODED:
+        if (size := size + found.blocks[-1].values.size) > _MOST_ENCODED:
             raise InputError(
                 f"With one input per category, the {frame.shape[1]:,} columns make over "
                 f"{_MOST_ENCODED:,} values. Use a sample of the rows, or drop= some text."
@@ -178,8 +123,8 @@ def encode(
         )
     found.blocks = _merged_one_hot(found.blocks)
     for block in found.blocks:
-        if len(block.sources) > 1:
-            found.notes.append(f"One-hot columns are one component: {', '.join(block.sources)}.")
+        if len(block.sources) > 1 and block.columns[0] == block.sources[0]:
+            found.notes.append(one_hot_note(block.sources))
         if _leak(block, labels, train) > 0.95:
             dialect.warnings.append(
                 f"Column '{block.name}' all but gives the label away. If it is a leak, leave it "
@@ -189,7 +134,7 @@ def encode(
 
 
 def components_of(blocks: list[Block], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """The component of each block: the user's group that names it, else its own."""
+    """The part of each block: the user's group that names it, else its own."""
     components = []
     for block in blocks:
         homes = [name for name, members in groups.items() if set(members) & set(block.sources)]

@@ -1,37 +1,43 @@
 """CSV, Excel and Parquet files as DataFrames. Text is not interpreted here."""
 
 import csv
-import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset
 
+from saigbench.core import limits
 from saigbench.core.errors import InputError, describe
-from saigbench.tasks.own.dialect import MOST_BYTES, Dialect, column_named, key
-from saigbench.tasks.own.numbers import GAPS, are_numbers
+from saigbench.tasks.own.dialect import Dialect, column_named, key
+from saigbench.tasks.own.extra_rows import data_rows
+from saigbench.tasks.own.numbers import GAPS, are_numbers, both_readings
 
 Rows = Iterator[tuple[int, list[str]]]
 Head = dict[int, list[str]]
+_HEAD_ROWS = 60
+
+
+class _QuoteError(InputError):
+    """Under a wrong separator, a sound file can raise it too."""
 
 
 @contextmanager
 def opening(path: Path) -> Iterator[None]:
     """Checks a file's size, and words whatever its library raises as bad input."""
     try:
-        size = sum(each.stat().st_size for each in [path, *path.rglob("*")])
         if path.suffix.lower() == ".xlsx":
-            size = sum(each.file_size for each in zipfile.ZipFile(path).infolist())
-        if size > MOST_BYTES:
-            sizes = f"{size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f} MB"
-            raise InputError(f"{path} holds {sizes}. Use a sample of its rows.")
+            limits.check_workbook(path)
+        else:
+            limits.check_bytes(path, path.stat().st_size)
         yield
     except InputError:
         raise
@@ -51,27 +57,41 @@ def named(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(names, axis=1)
 
 
-def _csv_rows(path: Path, separator: str) -> Rows:
-    """pandas would pad a short row in silence, and pyarrow reads `a, "b, c"` as three fields."""
+def _lines(path: Path) -> Generator[str]:
     with path.open(encoding="utf-8-sig", newline="") as stream:
-        reader, line = csv.reader(stream, delimiter=separator, skipinitialspace=True), 1
+        while line := stream.readline(limits.MOST_LINE):
+            if len(line) == limits.MOST_LINE:
+                raise InputError(f"{path} has a line over the limit of {len(line):,} characters.")
+            yield line
+
+
+def _csv_rows(path: Path, separator: str, dialect: Dialect, padded: bool = True) -> Rows:
+    """pandas would pad a short row in silence, and pyarrow reads `a, "b, c"` as three fields."""
+    with closing(_lines(path)) as lines:
+        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=padded), 1
         try:
             for row in reader:
                 spanning = [cell for cell in row if "\n" in cell] if reader.line_num > line else []
                 if any(cell.count(separator) >= len(row) - 1 > 1 for cell in spanning):
                     raise csv.Error("a value runs on over later rows")
+                if len(row) > limits.SHEET_COLUMNS:
+                    dialect.check_size(1, len(row))
                 if any(map(str.strip, row)):
                     yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(f"{path}, line {line}: {error}. Close its quote.") from None
+            raise _QuoteError(f"{path}, line {line}: {error}. Close its quote.") from None
 
 
-def _excel_rows(sheet: Any, dialect: Dialect) -> Rows:
+def _excel_rows(sheet: Any, dialect: Dialect, padded: bool = True) -> Rows:
     sheet.reset_dimensions()  # Some programs state a size that would cut the sheet short.
-    width = max(map(len, islice(sheet.values, 60)), default=0)
+    width = max(map(len, islice(sheet.values, _HEAD_ROWS)), default=0)
     mark = "," if dialect.decimal == "comma" else "."
     for line, row in enumerate(sheet.values, 1):
+        if line > limits.SHEET_ROWS:
+            raise InputError(f"Sheet '{sheet.title}' goes past the limit of {line - 1:,} rows.")
+        if not row:
+            continue
         cells = [str(c).replace(".", mark) if type(c) is float else c for c in row]
         cells = ["" if c is None else str(c).removesuffix(" 00:00:00") for c in cells]
         if any(map(str.strip, cells)):
@@ -90,61 +110,116 @@ def _fit(head: Head, dialect: Dialect) -> tuple[bool, int, int]:
     return bool(found), agreeing * (width > 1), first
 
 
-def _table(path: Path, ways: Mapping[str, Callable[[], Rows]], dialect: Dialect) -> pd.DataFrame:
+def _is_header(head: Head, first: int, path: Path) -> bool:
+    """Whether line `first` names the columns. Names may be numbers, such as years."""
+    top, below = head[first], [head[n] for n in head if n > first]
+    given = [cell for cell in top if cell]
+    numbers = are_numbers(given)
+    if not numbers.all():
+        again = pd.Index(given).isin([*GAPS, "?", *(cell for row in below for cell in row)])
+        return not numbers.any() or not (numbers | again).all()
+    if given in ([str(n) for n in range(start, start + len(given))] for start in (0, 1)):
+        return True
+    cells = [c for row in below if len(row) == len(top) for c, t in zip(row, top, strict=True) if t]
+    if not cells or len(set(given)) < max(2, len(given)):
+        return False
+    names, values = np.fmax(*both_readings(given)), np.fmax(*both_readings(cells))
+    values = values.reshape(-1, len(given))
+    whole = (names % 1 == 0) & (values % 1 > 0).any(axis=0)
+    margin = np.fmax.reduce(values) - np.fmin.reduce(values)
+    far = (names < np.fmin.reduce(values) - margin) | (names > np.fmax.reduce(values) + margin)
+    steps, years = np.diff(names), ((names >= 1800) & (names <= 2200) & (names % 1 == 0)).all()
+    even = np.allclose(steps, steps[0]) and not np.allclose(np.diff(values[0]), steps)
+    unlike = len(values) > 4 and (whole | far).all()
+    if even and (years or unlike):
+        return True
+    if unlike:
+        raise InputError(
+            f"{path}, line {first} is unlike the rows below it, and may be a header of numbers. "
+            "Give the file a header in which a name is no number."
+        )
+    return False
+
+
+def _table(path: Path, ways: Mapping[str, Callable[..., Rows]], dialect: Dialect) -> pd.DataFrame:
     """The cells under the way of reading (a separator, or a sheet) that fits the top rows best."""
     heads: dict[str, Head] = {way: {} for way in ways}
     for way, rows in ways.items():
-        with suppress(InputError):  # A wrong separator can make a line too long a field.
-            heads[way].update((n, [cell.strip() for cell in row]) for n, row in islice(rows(), 60))
+        with suppress(_QuoteError):
+            top_rows = islice(rows(), _HEAD_ROWS)
+            heads[way].update((n, [cell.strip() for cell in row]) for n, row in top_rows)
     way = max(ways, key=lambda each: _fit(heads[each], dialect)[:2] if heads[each] else ())
     head, rows = heads[way], ways[way]
     if not head and not any(rows()):
         raise InputError(f"{path} is empty.")
     first = _fit(head, dialect)[2]
-    top, below = head[first], {cell for n in head if n > first for cell in head[n]}
-    given = [cell for cell in top if cell]
-    numbers, counting = are_numbers(given), [str(n) for n in range(len(given) + 1)]
-    headed = not numbers.any() or not (numbers | pd.Index(given).isin([*below, *GAPS, "?"])).all()
-    if not (headed := headed or given in (counting[1:], counting[:-1])):
+    top = head[first]
+    if not (headed := _is_header(head, first, path)):
         first = next(n for n in head if len(head[n]) == len(top) and are_numbers(head[n]).any())
         dialect.warnings.append(f"{path.name} has no header. Its columns are x1, x2 and so on.")
     if first > min(head):
-        dialect.warnings.append(f"What stands above line {first} is left out as a title.")
+        dialect.warnings.append(f"What stands above line {first} of {path.name} is left out.")
+    # Spaces belong to the cells, as they do for pandas, unless the header is padded with them too.
+    padded = next(row for line, row in rows(padded=False) if line >= first) != head[first]
+
+    def body() -> Rows:
+        """Files that were joined end to end repeat their header."""
+        below = ((line, row) for line, row in rows(padded=padded) if line >= first + headed)
+        return (each for each in below if each[1] != top) if headed and repeats else below
+
+    repeats, names, size = not are_numbers(top).any(), sum(map(bool, top)), 0
     lines: list[int] = []
     # The first pass keeps no cells, so that a file over the limit is refused in little memory.
-    for line, row in (each for each in rows() if each[0] >= first + headed):
+    for line, row in body():
         if len(row) != len(top):
             raise InputError(
                 f"{path}, line {line}: {len(row)} fields, where line {first} has {len(top)}. "
                 f"Mend or delete that row, and quote any value that holds {way!r}."
             )
         lines.append(line)
-        dialect.check_size(len(lines), len(given))
-    body = (cell.strip() for line, row in rows() if line >= first + headed for cell in row)
-    flat = pa.chunked_array(iter(lambda: list(islice(body, 2**20)), []), "string").combine_chunks()
+        dialect.check_size(len(lines), names)
+        # A workbook stores a repeated text once.
+        limits.check_bytes(path, size := size + len("".join(row)))
+    cells = (cell for _, row in body() for cell in row)
+    flat = pa.chunked_array(iter(lambda: list(islice(cells, 2**20)), []), "string").combine_chunks()
+    flat = pc.utf8_trim_whitespace(flat) if padded else flat
     columns = [pd.arrays.ArrowExtensionArray(flat[n :: len(top)]) for n in range(len(top))]
     # Spreadsheets pad a table with columns that have no name and no values.
     used = {n: column for n, column in enumerate(columns) if top[n] or (column != "").any()}
     frame = pd.DataFrame(used, pd.Index(lines, name="line"))
+    frame = data_rows(frame, path, dialect) if headed else frame
     frame.attrs = {"way": way, "headed": headed}
     frame.columns = [top[n] if headed else f"x{place}" for place, n in enumerate(used, 1)]
     return named(frame)
+
+
+def _parquet(path: Path, dialect: Dialect) -> pd.DataFrame:
+    parts = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    if not parts.files or (path / "_delta_log").exists():  # Delta keeps deleted rows.
+        raise InputError(f"{path} is empty, or a Delta table. Save its rows as Parquet.")
+    names = [name for name in parts.schema.names if not name.startswith("__index_level_")]
+    dialect.check_size(parts.count_rows(), len(names))
+    size = 0
+    for file in parts.files:
+        limits.check_bytes(path, size := size + limits.check_parquet(Path(file)))
+    frame = parts.to_table().to_pandas()
+    dtypes: dict[str, object] = {f.name: float for f in parts.schema if pa.types.is_decimal(f.type)}
+    # pyarrow gives categories back only where they are text.
+    for each in (parts.schema.pandas_metadata or {}).get("columns", ()):
+        if each["pandas_type"] == "categorical":
+            dtypes[each["name"]] = pd.CategoricalDtype(ordered=each["metadata"]["ordered"])
+    plain = frame.select_dtypes(exclude="category").columns
+    return frame.astype({name: dtypes[name] for name in plain if name in dtypes})
 
 
 def read_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
     """Parquet as pandas reads it. Otherwise text by line, with `attrs` on how it was read."""
     with opening(path):
         if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
-            parts = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-            if not parts.files or (path / "_delta_log").exists():  # Delta keeps deleted rows.
-                raise InputError(f"{path} is empty, or a Delta table. Save its rows as Parquet.")
-            names = [name for name in parts.schema.names if not name.startswith("__index_level_")]
-            dialect.check_size(parts.count_rows(), len(names))
-            frame = parts.to_table().to_pandas()
-            exact = [each.name for each in parts.schema if pa.types.is_decimal(each.type)]
-            return frame.astype(dict.fromkeys(frame.columns.intersection(exact), float))
+            return _parquet(path, dialect)
         if path.suffix.lower() != ".xlsx":
-            return _table(path, {each: partial(_csv_rows, path, each) for each in ";\t|,"}, dialect)
+            ways = {each: partial(_csv_rows, path, each, dialect) for each in ";\t|,"}
+            return _table(path, ways, dialect)
         with closing(pd.ExcelFile(path, engine="openpyxl")) as file:
             sheets = {each.title: partial(_excel_rows, each, dialect) for each in file.book}
             asked = [column_named(dialect.sheet, sheets, "sheet")] if dialect.sheet else sheets

@@ -1,54 +1,95 @@
 """From a column of labels to classes. They stay as typed, but for slips that are reported."""
 
+import unicodedata
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import pandas as pd
 
 from saigbench.core.arrays import Ints
 from saigbench.core.errors import InputError
 from saigbench.tasks.own.dialect import Dialect, key
-from saigbench.tasks.own.numbers import GAPS
+from saigbench.tasks.own.numbers import GAPS, are_numbers
 
 _FEWEST_ROWS, _MOST_CLASSES = 30, 100
 
 
+def is_word(spellings: Sequence[str]) -> bool:
+    """Whether these are one word in capitals and without, and not codes such as AaBb and aabb."""
+    word = key(spellings[0])
+    cased = {word, word.upper(), word.title(), word.capitalize()}
+    plain = all(tidy(each) in cased or each.isupper() for each in spellings)
+    return plain and (len(set(word)) > 2 or word in ("no", "on", "off", "ok"))
+
+
+def tidy(text: str) -> str:
+    """Text in which spacing and the way an accent was typed make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _first_of_each(column: pd.Series, alike: Callable[[str], str]) -> pd.Series:
+    spellings = pd.Series(column.dropna().unique(), dtype=object)
+    first = spellings.groupby(spellings.map(alike)).transform("first")
+    return column if first.is_unique else column.map(first.set_axis(spellings))
+
+
 def respelled(column: pd.Series, dialect: Dialect) -> pd.Series:
-    """Text in which yes, Yes and YES all have the spelling that comes first."""
-    counts = column.value_counts(sort=False)
-    keys = counts.index.map(key)
-    if column.name in dialect.text or keys.is_unique:
+    """Text in which yes, Yes and YES have the spelling that comes first. Codes stay apart."""
+    if column.name in dialect.text:
         return column
-    first = counts.index.to_series().groupby(keys).transform("first")
-    slip = first.index[first != first.index][0]
-    pair = f"In column '{column.name}', spellings such as '{first[slip]}' and '{slip}' are"
-    # Among short codes such as AA, Aa and aa, a spelling that is common is no slip.
-    if keys.str.len().max() <= 2 and counts.groupby(keys).max().sum() < 0.8 * counts.sum():
-        dialect.warnings.append(f"{pair} kept apart. If they mean the same, spell them alike.")
+    column = _first_of_each(column, tidy)
+    spellings = pd.Index(column.dropna().unique(), dtype=object)
+    keys = spellings.map(key)
+    sets = list(spellings[keys.duplicated(False)].groupby(keys[keys.duplicated(False)]).values())
+    if not sets or not all(map(is_word, sets)):
         return column
-    dialect.warnings.append(f"{pair} merged. The option text= keeps them apart.")
-    return column.map(first)
+    dialect.warnings.append(
+        f"In column '{column.name}', spellings such as '{sets[0][0]}' and '{sets[0][1]}' are "
+        "merged. The option text= keeps them apart."
+    )
+    return _first_of_each(column, key)
 
 
-def labels_of(column: pd.Series, dialect: Dialect) -> pd.Series:
+def _check_spellings(labels: pd.Series) -> None:
+    """Codes that differ in case are classes where each is common. A rare one may be a slip."""
+    counts = labels.value_counts()
+    others = counts[counts.index.map(key).duplicated()]
+    if 0 < others.sum() < counts.sum() / 5:
+        raise InputError(
+            f"The label '{labels.name}' has classes that differ in case alone, such as "
+            f"'{others.index[0]}'. Spell them alike, or keep them apart with the option text=."
+        )
+
+
+def labels_of(column: pd.Series, dialect: Dialect, from_text: bool) -> pd.Series:
     """Each row's label as text, or NaN."""
     text = column.astype(object).map(lambda cell: str(cell).strip(), na_action="ignore")
     free = column.name not in dialect.text
-    gaps = text.isna() | text.isin(["", *dialect.missing, *(*GAPS, "?") * free])
+    gaps = text.isna() | text.isin(["", *dialect.missing])
+    if free:
+        # In a frame, NA is a word like any other. 'nan' is what astype(str) makes of a gap.
+        words = text.isin([*GAPS, "?"] if from_text else ["nan", "<NA>", "?"]) & ~gaps
+        if (text[words] == "NA").any() and not are_numbers(text[~words & ~gaps].unique()).all():
+            raise InputError(
+                f"The label '{column.name}' holds NA, which may be a class or a gap. The option "
+                f"text={column.name} makes it a class, and missing=NA leaves its rows out."
+            )
+        gaps |= words
     if gaps.any():
         dialect.warnings.append(
             f"Rows with no label in column '{column.name}' are left out: {gaps.sum()}, from "
-            f"{column.index.name or 'row'} {gaps.idxmax()}. The option text= makes NA or ? a class."
+            f"{column.index.name or 'row'} {gaps.idxmax()}."
         )
     text = text.mask(gaps).astype(object)
     numbers = pd.to_numeric(text, errors="coerce")[~gaps]
     # Programs write the class 1 as 1.0 or 1e+00 too. Codes such as 01 and 1.10 are left alone.
     whole = (numbers % 1 == 0).all() and numbers.abs().max() < 1e15
     if free and whole and not text.str.match(r"0\d|\+|\d+e\d").any():
-        if numbers.nunique() < text.nunique():
-            dialect.warnings.append(
-                f"Column '{column.name}' merges equal numbers, unless in text=."
-            )
         return numbers.map("{:.0f}".format).reindex(column.index)
-    return respelled(text, dialect)
+    text = respelled(text, dialect)
+    if free:
+        _check_spellings(text)
+    return text
 
 
 def classes_of(labels: pd.Series, dialect: Dialect) -> tuple[Ints, tuple[str, ...]]:

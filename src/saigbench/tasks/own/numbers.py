@@ -1,5 +1,7 @@
 """Telling numbers from text, whichever decimal mark they use. All cells are read at once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,11 +14,7 @@ from saigbench.tasks.own.dialect import Dialect
 TEXT = pd.ArrowDtype(pa.string())
 GAPS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null")
 _SIGNS = r"[$€£¥%(]|-$"  # Currency, percent, and a ledger's (5) or 5-.
-_AS_NUMBERS = "In column {}, cells such as {} become numbers or gaps. The option text= keeps them."
-_AS_CATEGORIES = (
-    "Column {} is read as categories, since words such as {} stand among its numbers. "
-    "The option missing= makes such words gaps, and text= confirms the categories."
-)
+_MOST_CODES = 10
 
 
 def _values(cells: pa.Array, mark: str, grouping: str) -> Floats:
@@ -32,19 +30,27 @@ def _values(cells: pa.Array, mark: str, grouping: str) -> Floats:
     return np.asarray(cells.cast("float64"))
 
 
-def are_numbers(cells: list[str]) -> Bools:
+def both_readings(cells: Sequence[str] | pd.Series) -> Floats:
+    """The cells' values with a decimal point, and with a decimal comma. -> (2, N)."""
     text = pa.array(cells, "string")
-    return np.asarray(~np.isnan(np.fmax(_values(text, ".", ","), _values(text, ",", "."))))
+    return np.stack([_values(text, ".", ","), _values(text, ",", ".")])
+
+
+def are_numbers(cells: Sequence[str]) -> Bools:
+    return np.asarray(~np.isnan(both_readings(cells)).all(axis=0))
 
 
 def _text(column: pd.Series) -> pd.Series:
     if column.dtype == TEXT and not column.hasnans:
         return column
-    return column.astype(object).map(str).astype(TEXT).str.strip().mask(column.isna(), "")
+    return column.astype(object).map(str).astype(TEXT).mask(column.isna(), "")
 
 
 def typed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
-    """Text as numbers in the columns where four fifths of it are, and with NaN for its gaps."""
+    """Text as numbers in the columns where four fifths of it are, and with NaN for its gaps.
+
+    Other text stays as typed, with its spaces.
+    """
 
     def matching(*patterns: str) -> Bools:
         return np.asarray(pc.match_substring_regex(distinct, f"^({'|'.join(patterns)})$"))[codes]
@@ -61,10 +67,11 @@ def typed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
         return pd.DataFrame(columns, frame.index)
     places, found = pd.concat([_text(columns[name]) for name in names]).factorize()
     codes: Ints = places.reshape(len(names), -1)
-    distinct = pa.array(found)
+    distinct = pc.utf8_trim_whitespace(pa.array(found))
     free = ~names.isin([*dialect.text, *frame.select_dtypes("category")])[:, None]
-    point, comma = _values(distinct, ".", ",")[codes], _values(distinct, ",", ".")[codes]
-    empty = found.isin(["", *dialect.missing])[codes] | np.isin(point, absent)
+    point, comma = both_readings(distinct)[:, codes]
+    blank = pc.is_in(distinct, pa.array(["", *dialect.missing], distinct.type))
+    empty = np.asarray(blank)[codes] | np.isin(point, absent)
     number = ~(np.isnan(point) & np.isnan(comma)) & ~empty & free
     word = ~(number | empty | matching("(?i)none", "[?.–—-]", *GAPS))
     numeric = (number.sum(axis=1) >= np.maximum(4 * word.sum(axis=1), 1))[:, None]
@@ -81,18 +88,34 @@ def typed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
             f"{example(odd)} is not a number with a decimal {decimal or 'point'}, as the rest of "
             "the column is. Mend that cell, or use the option missing=, text= or decimal=."
         )
+    currencies = np.array([number & matching(f".*[{sign}].*") for sign in "$€£¥"])
+    if (odd := numeric & (currencies.any(axis=2).sum(axis=0) > 1)[:, None] & number).any():
+        raise InputError(f"The column of {example(odd)} mixes currencies. Use one, or text=.")
     percent = numeric & number & matching(".*%.*")
     if (odd := percent & (number & ~percent & (values != 0)).any(axis=1, keepdims=True)).any():
         raise InputError(f"{example(odd)} is a percentage among plain numbers. Use one form.")
-    # In a frame or a Parquet file, text was stored as text on purpose.
-    gap = matching("None", *GAPS) & free & bool(way)
-    plain = (number & ~matching(r"0\d.*", f".*({_SIGNS}).*") | matching(*GAPS)) & bool(way)
-    for odd, message in (
-        (word & ~numeric & number.any(axis=1, keepdims=True), _AS_CATEGORIES),
-        (np.where(numeric, ~plain & ~empty, gap), _AS_NUMBERS),
-    ):
-        if listed := ", ".join(f"'{name}'" for name in names[odd.any(axis=1)]):
-            dialect.warnings.append(message.format(listed, example(odd)))
+    if percent.any() and dialect.fitted:
+        raise InputError(
+            f"{example(percent)} is a percentage, and the model may take 5% as 5 or as 0.05. Save "
+            "the numbers that it takes, or name the column in the option text= if it takes text."
+        )
+    for n in np.flatnonzero(~numeric[:, 0] & number.any(axis=1)):
+        # Such as a measurement that is often '<5'. Codes such as 1, 2 and 3+ are categories.
+        if len(set(codes[n, word[n]])) <= _MOST_CODES < len(set(codes[n, number[n]])):
+            raise InputError(
+                f"{example(word & (names == names[n])[:, None])} is a word among numbers. The "
+                "option missing= makes such words gaps, and text= makes the column categories."
+            )
+    # In a frame or a Parquet file, NA was stored as text on purpose.
+    gap = matching("None", *GAPS) & free if way else np.zeros_like(empty)
+    unlike_pandas = number & matching(r"0\d.*", f".*({_SIGNS}).*") | ~number & ~matching(*GAPS)
+    changed = numeric & ~empty & (unlike_pandas | (not way))
+    changed |= ~numeric & gap & empty.any(axis=1, keepdims=True)
+    if listed := ", ".join(f"'{name}'" for name in names[changed.any(axis=1)]):
+        dialect.warnings.append(
+            f"In column {listed}, cells such as {example(changed)} become numbers or gaps. The "
+            "option text= keeps them."
+        )
     whole = (matching(r"-?[1-8]?\d{1,18}") & ~empty).all(axis=1)
     flags = (matching("(?i)true|false") & free | empty | gap).all(axis=1)
     for n, name in enumerate(names):
@@ -102,6 +125,6 @@ def typed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
             )
         else:
             text = pd.Series(found[codes[n]], frame.index)
-            text = text.str.lower() == "true" if flags[n] else text
+            text = text.str.strip().str.lower() == "true" if flags[n] else text
             columns[name] = text.astype(object).mask(empty[n] | gap[n]).infer_objects()
     return pd.DataFrame(columns, frame.index)

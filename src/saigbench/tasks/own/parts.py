@@ -1,4 +1,4 @@
-"""The components of a user's series: channels, windows of time, or each window of each channel."""
+"""The parts of a user's series: channels, windows of time, or each window of each channel."""
 
 from typing import Annotated, Literal
 
@@ -11,13 +11,13 @@ from saigbench.core.errors import InputError
 Parts = Literal["channels", "windows", "both"]
 Windows = Annotated[int, Field(ge=2, le=256)]
 UNSCORED = (
-    "Each component is a window across all {} channels, so an explainer that blames the wrong "
+    "Each part is a window across all {} channels, so an explainer that blames the wrong "
     "channel loses nothing. The option parts=both scores channels too."
 )
 
 
 def of_series(shape: tuple[int, ...], parts: Parts, windows: int) -> tuple[Ints, tuple[str, ...]]:
-    """Each feature's component, in a shape that broadcasts to (channels, time), and their names."""
+    """Each feature's part, in a shape that broadcasts to (channels, time), and their names."""
     channels, length = shape
     lanes = [f"channel {number + 1}" for number in range(channels)]
     if parts == "channels":

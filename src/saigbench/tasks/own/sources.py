@@ -10,7 +10,9 @@ import pandas as pd
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
-from saigbench.tasks.own.dialect import Dialect, column_named
+from saigbench.core.frames import as_pandas, form_of
+from saigbench.tasks.own.dates import from_iso
+from saigbench.tasks.own.dialect import Dialect, column_named, key
 from saigbench.tasks.own.formats import named, read_cells
 from saigbench.tasks.own.numbers import typed
 from saigbench.tasks.own.ts_file import read_ts
@@ -25,26 +27,43 @@ class Source:
     labels: pd.Series
     dialect: Dialect  # With `text` in the table's own names, and `wide` if its rows are series.
     given: pd.DataFrame | None = None  # The columns of `features`, as the user has them.
+    from_text: bool = False  # In a text file, a gap and the word for one look alike.
+
+
+def _as_pandas_reads(table: pd.DataFrame, path: Path, dialect: Dialect) -> pd.DataFrame:
+    if path.suffix.lower() == ".xlsx":
+        table = table.assign(**{n: from_iso(c) for n, c in table.items() if n not in dialect.text})
+    return table.rename(columns=_PANDAS_NAMES)
 
 
 def read_table(path: Path, dialect: Dialect) -> pd.DataFrame:
-    """A file as pandas would read a clean copy of it. `dialect.warnings` says what was changed."""
+    """A file as pandas would read a clean copy of it. Text files are indexed by line."""
     cells = read_cells(path.expanduser(), dialect)
     if "way" not in cells.attrs:
         return cells
-    dialect = replace(dialect, text=[column_named(name, cells) for name in dialect.text])
-    return typed(cells, dialect).rename(columns=_PANDAS_NAMES).reset_index(drop=True)
+    dropped = set(map(key, dialect.drop))
+    text = [column_named(name, cells) for name in dialect.text]
+    dialect = replace(dialect, text=text + [name for name in cells if key(name) in dropped])
+    return _as_pandas_reads(typed(cells, dialect), path, dialect)
 
 
-def _listed(label: Any, rows: int) -> pd.Series:
-    if np.shape(label) != (rows,):
-        raise InputError(f"label must hold one class per row: {rows}, not {np.shape(label)}.")
-    return pd.Series(list(label), name="label")
+def per_row(values: Any, index: pd.Index, name: str) -> pd.Series:
+    """One value for each row. A Series that has the rows' labels is matched by them."""
+    if np.shape(values) != (len(index),):
+        raise InputError(
+            f"{name} must hold one value per row: {len(index)}, not {np.shape(values)}."
+        )
+    if isinstance(values, pd.Series) and index.is_unique and index.isin(values.index).all():
+        values = values.loc[index]
+    return pd.Series(np.asarray(values, object).tolist(), index, name=name)
 
 
 def load(data: Any, label: Any, dialect: Dialect) -> Source:
     path = Path(data).expanduser() if isinstance(data, str | PathLike) else None
     name = str(label) if label is not None and np.ndim(label) == 0 else None
+    data = as_pandas(data)
+    if isinstance(data, pd.DataFrame) and not form_of(data).named:
+        raise InputError("A task takes no sparse matrix. Give its toarray(), or use a review.")
     if path and path.suffix.lower() == ".ts":
         if label is not None:
             raise InputError("A .ts file holds its own labels. Leave out the label.")
@@ -67,7 +86,9 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
             raise InputError(f"data must be {_SHAPES}.") from None
         if array.ndim == 3:
             Dialect(wide=True).check_size(len(array), array[:1].size + 1)
-            return Source(array, _listed(label, len(array)), dialect)
+            return Source(array, per_row(label, pd.RangeIndex(len(array)), "label"), dialect)
+    # Labels for the rows, as the user's own frame or pandas' reading of their file has them.
+    index = pd.RangeIndex(len(data)) if "way" in data.attrs else data.index
     if "way" not in data.attrs:
         levels = [n for n in data.index.names if n and n not in data]
         data = (data.reset_index(levels) if path or name in levels else data).reset_index(drop=True)
@@ -76,12 +97,14 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
     if name is None and label is None:
         raise InputError(f"Say which column is the label: {', '.join(frame.columns[:100])}.")
     name = name and column_named(name, frame, "label column")
-    column = frame[name] if name else _listed(label, len(frame)).set_axis(frame.index)
+    column = frame[name] if name else per_row(label, index, "label").set_axis(frame.index)
     names = dict.fromkeys([*frame, column.name])
     dialect = replace(dialect, text=[column_named(each, names) for each in dialect.text])
     kept = ~frame.columns.isin([name, *(column_named(each, frame) for each in dialect.drop)])
     features = typed(frame.loc[:, kept], dialect)
-    given = features.rename(columns=_PANDAS_NAMES) if "way" in data.attrs else data.loc[:, kept]
+    from_text = path is not None and "way" in data.attrs
+    given = _as_pandas_reads(features, path, dialect) if path and from_text else data.loc[:, kept]
     # True and False that were written as words are categories like any others.
     words = [n for n in features.select_dtypes(bool) if frame[n].dtype.kind != "b"]
-    return Source(features.astype(dict.fromkeys(words, object)), column, dialect, given)
+    features = features.astype(dict.fromkeys(words, object))
+    return Source(features, column, dialect, given.set_axis(index), from_text)

@@ -1,4 +1,4 @@
-"""A user's own data as a task. A removal takes its values from a donor row of the training set."""
+"""A user's own data as a task. A removal takes its values from a row of the training set."""
 
 import copy
 from functools import cached_property
@@ -13,33 +13,26 @@ from pydantic import BeforeValidator, Field
 from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.cells import Cells
 from saigbench.core.errors import InputError
+from saigbench.core.frames import form_of
 from saigbench.core.layout import Layout
 from saigbench.core.seeds import digest, generator, uniform_rows
 from saigbench.core.task import Batch, Examples, Removal, Split, Task, Training, training_keep
 from saigbench.tasks.epochs import shuffled
 from saigbench.tasks.own.dialect import Decimal, Dialect, column_named
-from saigbench.tasks.own.encoding import as_series, components_of, encode
+from saigbench.tasks.own.encoding import components_of, encode
+from saigbench.tasks.own.identifiers import as_series, without_identifiers
 from saigbench.tasks.own.labels import classes_of, labels_of
 from saigbench.tasks.own.parts import UNSCORED, Parts, Windows, of_series
-from saigbench.tasks.own.sources import load
+from saigbench.tasks.own.sources import Source, load, per_row
+from saigbench.tasks.own.split import rows_for_testing
 
 Names = Annotated[list[str], BeforeValidator(lambda v: v.split("+") if isinstance(v, str) else v)]
-_TEST_SHARE = 0.3
 _MEANING = (
-    "On your own data, a component's truth is how far this model's output falls when the "
-    "component is swapped for values from other rows. It describes the model, not the world: it "
-    "is no causal effect. A swap can join values that never occur together, and components that "
-    "repeat each other can each get little truth."
+    "On your own data, a part's ground truth is how far this model's output falls when the part "
+    "takes its values from other rows. It describes the model, not the world: it is no causal "
+    "effect. A swap can join values that never occur together, and parts that repeat each other "
+    "can each get a small effect."
 )
-
-
-def _held_out(labels: Ints, seed: int) -> Bools:
-    """Which rows are for testing: 30% of each class."""
-    order, test = generator("split", seed).permutation(len(labels)), np.zeros(len(labels), bool)
-    for label in np.unique(labels):
-        rows = order[labels[order] == label]
-        test[rows[: round(_TEST_SHARE * len(rows))]] = True
-    return test
 
 
 def _gaps_filled(series: Floats) -> Floats:
@@ -56,6 +49,16 @@ def _gaps_filled(series: Floats) -> Floats:
     return filled
 
 
+def _owners(source: Source, split_by: object) -> pd.Series:
+    """Whose each row is: `split_by` names a column, or holds a value per row."""
+    if not isinstance(split_by, str):
+        rows = source.labels if source.given is None else source.given
+        return per_row(split_by, rows.index, "split_by")
+    if not isinstance(source.features, pd.DataFrame):
+        raise InputError("These series have no columns. Give split_by as one value per series.")
+    return source.features[column_named(split_by, source.features, "column in split_by")]
+
+
 class OwnData(Task):
     removal, training = Removal(borrows=True), Training(noisy=True)
 
@@ -69,6 +72,7 @@ class OwnData(Task):
         parts: Parts | None = None,
         drop: Names | None = None,
         keep: Names | None = None,
+        split_by: object = None,
         text: Names | None = None,
         missing: Names | None = None,
         decimal: Decimal | None = None,
@@ -77,16 +81,12 @@ class OwnData(Task):
         donors: Annotated[int, Field(ge=2, le=1024)] = 32,
         split_seed: int = 0,
     ) -> None:
-        source = load(
-            data,
-            label,
-            Dialect(
-                (), drop or (), text or (), missing or (), decimal, sheet, bool(windows or parts)
-            ),
-        )
+        wide = bool(windows or parts)
+        asked = Dialect((), drop or (), text or (), missing or (), decimal, sheet, wide)
+        source = load(data, label, asked)
         features, dialect = source.features, source.dialect
         self.name = Path(data).stem if isinstance(data, str | PathLike) else "data"
-        column = labels_of(source.labels, dialect)
+        column = labels_of(source.labels, dialect, source.from_text)
         self.notes, labelled = (_MEANING,), column.notna().to_numpy()
         self._labels, self.classes = classes_of(column[labelled], dialect)
         # The user's own columns, row for row with the encoded inputs. Series have none.
@@ -95,19 +95,23 @@ class OwnData(Task):
             dialect.warnings.append(
                 f"The class '{self.classes[rare]}' has under three rows. Is it a slip?"
             )
-        test = _held_out(self._labels, split_seed)
-        order = generator("order", split_seed).permutation(len(test))
-        self._rows = {"train": order[~test[order]], "test": order[test[order]]}
+        owners = None if split_by is None else _owners(source, split_by)[labelled]
         features = features[labelled]
         if isinstance(features, pd.DataFrame):
-            keep = [column_named(name, features) for name in keep or ()]
-            features = as_series(features, keep, dialect) if dialect.wide else features
+            columns, keep = list(features), [column_named(name, features) for name in keep or ()]
+            if owners is not None and owners.name not in keep:
+                features = features.drop(columns=owners.name, errors="ignore")
+            usable = as_series if dialect.wide else without_identifiers
+            features = usable(features, keep, owners is not None, dialect)
+        test = rows_for_testing(features, self._labels, owners, split_seed)
+        order = generator("order", split_seed).permutation(len(test))
+        self._rows = {"train": order[~test[order]], "test": order[test[order]]}
         if isinstance(features, pd.DataFrame):
-            inputs = self._table(features, ~test, groups or {}, keep or [], dialect)
+            inputs = self._table(features, columns, ~test, groups or {}, dialect)
         elif groups:
             raise InputError("groups are for tables. Series take parts=.")
         else:
-            inputs = self._series(features, parts or "windows", windows or 8, dialect)
+            inputs = self._series(features, parts or "both", windows or 8, dialect)
         self.warnings = tuple(dialect.warnings)
         if standardise:
             self._given = None  # The option asks for other values than the user's.
@@ -118,6 +122,7 @@ class OwnData(Task):
             )
         self._inputs, self._draws = np.asarray(inputs, np.float32, order="C"), donors
         content = digest(self._inputs, self._labels, self._masks, self.layout.columns, self.classes)
+        content = content if owners is None else digest(content, test)
         self.options = {
             "content": content,
             "donors": donors,
@@ -128,15 +133,17 @@ class OwnData(Task):
     def _table(
         self,
         frame: pd.DataFrame,
+        given: list[str],
         train: Bools,
         groups: dict[str, list[str]],
-        keep: list[str],
         dialect: Dialect,
     ) -> Floats:
-        def named(names: list[str]) -> list[str]:
-            return [column_named(name, frame.columns) for name in names]
+        """`given` also names the columns that were left out of `frame`."""
 
-        encoded = encode(frame, self._labels, train, keep, dialect)
+        def named(names: list[str]) -> list[str]:
+            return [column_named(name, given) for name in names]
+
+        encoded = encode(frame, self._labels, train, dialect)
         self.notes += tuple(encoded.notes)
         blocks = encoded.blocks
         owners = components_of(blocks, {name: named(members) for name, members in groups.items()})
@@ -147,7 +154,8 @@ class OwnData(Task):
             )
         widths = [len(block.columns) for block in blocks]
         columns = tuple(name for block in blocks for name in block.columns)
-        segments = tuple(np.repeat(np.arange(len(blocks)), widths).tolist())
+        variables = pd.factorize(pd.Index([block.name for block in blocks]))[0]
+        segments = tuple(np.repeat(variables, widths).tolist())
         # Zero means nothing in a user's own units, and a mean row may be like no real one.
         self.layout = Layout("table", (len(columns),), columns, segments, baseline="background")
         homes = {
@@ -155,7 +163,7 @@ class OwnData(Task):
             for b, o in zip(blocks, owners, strict=True)
             for s in b.sources
         }
-        self._homes = np.array([homes.get(name, -1) for name in frame.columns])
+        self._homes = np.array([homes.get(name, -1) for name in given])
         self._owner = np.repeat([self.components.index(owner) for owner in owners], widths)
         return np.hstack([block.values for block in blocks], dtype=np.float64)
 
@@ -170,19 +178,17 @@ class OwnData(Task):
 
     @cached_property
     def _with_given_columns(self) -> "OwnData":
-        """A column that was left out stays with its row, in no component."""
+        """A column that was left out stays with its row, in no part."""
         if self._given is None:
             return self
-        cells, task = Cells(self._given), copy.copy(self)
+        index, task = self._given.index[self._rows["test"]], copy.copy(self)
+        cells = Cells(self._given, form_of(self._given), index)
         columns = tuple(map(str, cells.names))
         if columns == self.layout.columns and cells.plain:
             return self
         segments = np.where(self._homes < 0, -1, np.arange(len(columns)))
-        for home in np.unique(self._homes):  # One-hot columns are hidden together, as before.
-            if (
-                len({g for g, o in zip(self.layout.groups, self._owner, strict=True) if o == home})
-                == 1
-            ):
+        for home in np.unique(self._homes):  # One-hot columns are still hidden together.
+            if len(np.unique(np.array(self.layout.groups)[self._owner == home])) == 1:
                 segments[self._homes == home] = np.argmax(self._homes == home)
         task.layout = Layout(
             "table", (len(columns),), columns, tuple(segments.tolist()), "background", cells
