@@ -1,5 +1,6 @@
 """Each kind of sentence is pinned here, once. Other tests assert values."""
 
+import re
 import string
 
 import numpy as np
@@ -9,7 +10,7 @@ from made_up import FAILED, noisy, record, result
 import saigbench as sb
 from saigbench.analysis.audit import Check
 from saigbench.analysis.findings import Findings
-from saigbench.report import checks, verdict
+from saigbench.report import checks, leaderboards, verdict
 
 FIELD = {"good": 0.8, "near": 0.79, "fair": 0.5, "poor": 0.1, "random": 0.2}
 
@@ -35,12 +36,15 @@ def test_the_answer_is_about_the_focus_however_it_fares():
     first, second = lines(noisy(**FIELD, **{"class-map": 0.9}), focus="fair")
     assert first.endswith("(0.20), but not the class average (0.90).")
     assert second == "It beats poor. It is beaten by good and near."
-    assert lines(noisy(**FIELD), focus="poor")[0].endswith("(0.20), so it has shown nothing.")
+    assert lines(noisy(**FIELD), focus="poor")[0].endswith(
+        "is not shown to beat the model-free baselines (0.20)."
+    )
 
 
 def test_no_method_is_named_where_none_beats_the_baselines():
     assert lines(noisy(poor=0.1, awful=-0.6, random=0.0, contrast=0.3)) == [
-        "No method beats the model-free baselines (0.30) on fit. The highest score is 0.10."
+        "No method is shown to beat the model-free baselines (0.30) on fit. "
+        "The highest score is 0.10."
     ]
 
 
@@ -64,7 +68,33 @@ def test_the_headline_counts_the_rankings_that_a_method_wins():
     assert headline(split) == "No one method is best on both tasks"
     assert headline(split | {"three": FIELD}) == "good scores best on 2 of 3 tasks"
     assert headline({"one": FIELD}, focus="fair") == "fair is in place 3 of 4"
-    assert headline({"one": {"poor": 0.1, "random": 0.1}}).startswith("No method beats")
+    assert headline({"one": {"poor": 0.1, "random": 0.1}}).startswith("No method is shown")
+
+
+def test_a_tie_is_named_in_the_headline_and_in_the_answer():
+    tied = noisy(**FIELD)
+    tied = {"copy": tied["good"]} | tied
+    findings = Findings(record({"one": tied, "two": noisy(**FIELD)}))
+    assert verdict.headline(findings) == "good scores best on both tasks, alone or in a tie"
+    assert "in joint place 1 of 5 with good." in verdict.answers(findings)["one · net"][0]
+
+
+def test_a_review_crowns_one_method_in_every_form_and_never_a_reference():
+    rows, weights = np.random.default_rng(0).normal(size=(70, 5)), np.arange(1.0, 6)
+
+    def rough(model, inputs, targets, background):
+        return (inputs - background.mean(axis=0)) * weights**0.7
+
+    given = lambda x: x @ weights, rows[:60], rows[60:], ["occlusion", rough]
+    found = sb.review(*given, target="value", top=2)
+    findings = found._findings
+    assert verdict.headline(findings) == "rough scores best on both questions"
+    for first, second in verdict.answers(findings).values():
+        assert re.match(r"rough is right on \d\d% \[\d\d, \d\d\] of the inputs", first)
+        assert second == "occlusion computes this ground truth, and has no place."
+    paper = leaderboards.for_a_paper("results", findings.rankings, findings.boards)
+    for table in (leaderboards.overview(findings), paper):
+        assert [row[0].text for row in table.rows if row[1].strong] == ["rough"]
 
 
 def test_a_tracks_answer_and_doubts_come_in_the_first_five_lines():
@@ -77,7 +107,10 @@ def test_a_tracks_answer_and_doubts_come_in_the_first_five_lines():
     assert printed[1] == "  It beats fair and poor. It is beaten by good and near."
     assert printed[2] == "  some fits 1 of the 3 tasks, so it has no overall figure."
     assert printed[3] == "  It is in place 4 of 6 on one."
-    assert printed[4] == "Doubts: mine does not beat the model-free baselines (on 1 of 3 tasks)."
+    assert (
+        printed[4]
+        == "Doubts: mine is not shown to beat the model-free baselines (on 1 of 3 tasks)."
+    )
 
 
 def test_with_many_rankings_the_doubts_still_come_first():

@@ -195,12 +195,12 @@ WORDINGS = {
     "no best": Wording(
         "",
         "another way to score changes who is best",
-        "Scored with {ways}, no method beats the model-free baselines.",
+        "Scored with {ways}, no method is shown to beat the model-free baselines.",
     ),
     "weak task": Wording(
         "",
-        "{methods} does not beat the model-free baselines",
-        "{methods} does not beat the model-free baselines on this task.",
+        "{methods} is not shown to beat the model-free baselines",
+        "{methods} is not shown to beat the model-free baselines on this task.",
     ),
     "sweep": Wording(
         "",

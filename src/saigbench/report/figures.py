@@ -89,7 +89,7 @@ def quality_by_cost(board: Board) -> Figure | None:
         axes.axvline(board.budget, color="black", linestyle=":", linewidth=1)
         unit += " (dotted: the budget)"
     costs = np.log10([board.cost(name, what) for name in names])
-    span = 10 ** np.floor(costs.min() - 0.05), 10 ** np.ceil(costs.max() + 0.05)
+    span = 10 ** np.floor(costs.min()) / 1.5, 10 ** np.ceil(costs.max()) * 1.5
     axes.set(xscale="log", xlim=span, xlabel=unit, ylabel=words.arrow(main))
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,g}"), minor_formatter=NullFormatter())
     left_out = f"\nOf unknown cost: {words.listed(unknown, 3)}." if unknown else ""

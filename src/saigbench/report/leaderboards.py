@@ -221,7 +221,8 @@ def for_a_paper(name: str, rankings: Sequence[Ranking], boards: Sequence[Board])
         columns.append(
             Column(words.arrow(each), cell, title) if metrics[1:] else Column(title, cell)
         )
-    table = build(name, "", columns, order(rankings), _controls(rankings))
+    methods = order([each for each in rankings if each.tasks] or rankings)
+    table = build(name, "", columns, methods, _controls(rankings))
     shown = {
         text for row in table.rows + table.controls for c in row for text in (c.text, c.detail)
     }
@@ -236,29 +237,14 @@ def for_a_paper(name: str, rankings: Sequence[Ranking], boards: Sequence[Board])
 
 
 def places(findings: Findings) -> Table:
-    mains = [board.main for board in findings.boards]
-
     def place(ranking: Ranking, row: str) -> Cell:
         found = ranking.standings[row].place if row in ranking.rivals else None
         return replace(number(found or math.nan, "g"), strong=row in ranking.best)
 
-    def ahead(row: str) -> float:
-        # Tasks differ in how many methods apply, so places are averaged as shares of the others.
-        shares = [
-            (len(each.rivals) - (each.standings[row].place or 0)) / (len(each.rivals) - 1)
-            for each in mains
-            if row in each.rivals and each.rivals[1:]
-        ]
-        return float(np.mean(shares)) if shares else math.nan
-
-    columns = [_NAME, Column("not behind", lambda row: number(ahead(row), ".0%"))]
-    columns += (Column(each.name, partial(place, each)) for each in mains)
-    caption = (
-        f"Place by {mains[0].metric} on each task. Not behind: the mean share of the other methods "
-        "that score no better, over the tasks where it has a place."
-    )
-    names = dict.fromkeys(name for each in mains for name in each.rivals)
-    return build("ranks", caption, columns, sorted(names, key=lambda n: -np.nan_to_num(ahead(n))))
+    mains = [board.main for board in findings.boards]
+    columns = [_NAME, *(Column(each.name, partial(place, each)) for each in mains)]
+    caption = f"Place by {mains[0].metric} on each task, in the order of the mean place."
+    return build("ranks", caption, columns, order(mains))
 
 
 def other_metrics(board: Board) -> Table:

@@ -46,7 +46,7 @@ def _against_controls(ranking: Ranking, standing: Standing) -> str:
         return ""
     baselines = f"{_BASELINES} ({words.score(ranking, ranking.floor)})"
     if not standing.above_baselines:
-        return f"It does not beat {baselines}, so it has shown nothing."
+        return f"It is not shown to beat {baselines}."
     if not ranking.class_averages:
         return f"It beats {baselines}."
     average = (
@@ -78,7 +78,9 @@ def _about(ranking: Ranking, name: str) -> tuple[str, str]:
     """A method's figure and place, and then how it compares with the other methods."""
     standing = ranking.standings[name]
     if standing.place:
-        first = f"{name} {_figure(ranking, name)}, in {_place(ranking, name)}."
+        tied = [n for n in standing.level_with if ranking.standings[n].place == standing.place]
+        place = f"{_place(ranking, name)} with {listed(tied)}" if tied else _place(ranking, name)
+        first = f"{name} {_figure(ranking, name)}, in {place}."
         return (
             f"{first} {_against_controls(ranking, standing)}",
             " ".join(_against_methods(ranking, standing)),
@@ -101,9 +103,7 @@ def _no_winner(ranking: Ranking) -> tuple[str, str]:
     floor, top = (
         words.score(ranking, v) for v in (ranking.floor, ranking.means[ranking.rivals[0]])
     )
-    text = (
-        f"No method beats {_BASELINES} ({floor}) on {ranking.metric}. The highest score is {top}."
-    )
+    text = f"No method is shown to beat {_BASELINES} ({floor}) on {ranking.metric}. The highest score is {top}."
     if within := [name for name in ranking.rivals if name in ranking.on_each_model.above_baselines]:
         few = "but they are too few to speak for other models. Add seeds."
         return text, f"On each of these {ranking.models} models {listed(within)} did, {few}"
@@ -116,7 +116,8 @@ def answer(ranking: Ranking, own: Sequence[str]) -> list[str]:
     *lines, last = [line for name in names for line in _about(ranking, name)] or _no_winner(ranking)
     references = [n for n in ranking.tested if n not in ranking.rivals and n not in names]
     if references:
-        last += f" Not ranked, for computing this ground truth itself: {listed(references)}."
+        compute, have = ("compute", "have") if references[1:] else ("computes", "has")
+        last += f" {listed(references)} {compute} this ground truth, and {have} no place."
     return [line.strip() for line in [*lines, last] if line]
 
 
@@ -125,11 +126,15 @@ def answers(findings: Findings) -> dict[str, list[str]]:
     return {words.title(each): answer(each, findings.own) for each in findings.rankings}
 
 
-def _where(rankings: list[Ranking], total: int) -> str:
-    kind = f"{rankings[0].about}s"
-    if len(rankings) < total:
-        return f" on {len(rankings)} of {total} {kind}"
-    return {1: "", 2: f" on both {kind}"}.get(total, f" on all {total} {kind}")
+def _on(count: int, total: int, kinds: str) -> str:
+    if count < total:
+        return f" on {count} of {total} {kinds}"
+    return {1: "", 2: f" on both {kinds}"}.get(total, f" on all {total} {kinds}")
+
+
+def _tasks(findings: Findings) -> str:
+    distinct = len({board.task for board in findings.boards}) == len(findings.boards)
+    return "tasks" if distinct else "pairs of task and model"
 
 
 def headline(findings: Findings) -> str:
@@ -144,15 +149,16 @@ def headline(findings: Findings) -> str:
         places = [f"{_place(each, name)} ({words.title(each)})" for each in placed]
         return f"{name} is in {listed(places, 8)}"
     if not (wins := Counter(name for each in rankings for name in each.best)):
-        return f"No method beats {_BASELINES}"
+        return f"No method is shown to beat {_BASELINES}"
     best = [name for name, count in wins.items() if count == max(wins.values())]
-    won = [each for each in rankings if best[0] in each.best]
-    if len(best) > 1 and len(won) < len(rankings):
-        return f"No one method is best{_where(rankings, len(rankings))}"
-    first = all(each.standings[name].place == 1 for each in won for name in best)
-    among = "" if first else f", among those that beat {_BASELINES}"
-    verb = "score" if len(best) > 1 else "scores"
-    return f"{listed(best)} {verb} best{_where(won, len(rankings))}{among}"
+    won, total = [each for each in rankings if best[0] in each.best], len(rankings)
+    kinds = _tasks(findings) if rankings[0].about == "task" else f"{rankings[0].about}s"
+    if len(best) > 1 and len(won) < total:
+        return f"No one method is best{_on(total, total, kinds)}"
+    text = f"{listed(best)} {'score' if best[1:] else 'scores'} best{_on(len(won), total, kinds)}"
+    if any(each.standings[best[0]].place != 1 for each in won):
+        return f"{text}, among those that beat {_BASELINES}"
+    return f"{text}, alone or in a tie" if any(set(each.best) - set(best) for each in won) else text
 
 
 def subject(findings: Findings) -> str:
@@ -234,7 +240,7 @@ def gist(findings: Findings) -> str:
     for template, own in by_kind.items():
         methods = list(dict.fromkeys(name for doubt in own for name in doubt.check.methods))
         tasks, total = len({doubt.where for doubt in own}), len(findings.boards)
-        where = f" (on {tasks} of {total} tasks)" if tasks < total else ""
+        where = f" (on {tasks} of {total} {_tasks(findings)})" if tasks < total else ""
         said.append(template.format(methods=listed(methods)) + where)
     return f"Doubts: {'; '.join(said)}." if said else "Doubts: no check raised a warning."
 
