@@ -53,7 +53,8 @@ def test_a_lead_on_each_model_is_not_passed_off_as_a_lead_on_all():
     assert lines(noisy(2, 200, good=0.9, uneven=uneven, random=0.0))[1] == (
         "It cannot be told apart from uneven. On each of these 2 models, though, it beats uneven."
     )
-    assert "uneven did, but they are too few" in lines(noisy(2, 200, uneven=uneven, random=0.0))[1]
+    no_winner = lines(noisy(2, 200, uneven=uneven, poor=0.0, random=0.0))
+    assert "uneven did, but they are too few" in no_winner[1]
 
 
 def test_a_method_without_a_place_is_told_why():

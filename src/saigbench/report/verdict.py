@@ -100,10 +100,9 @@ def _about(ranking: Ranking, name: str) -> tuple[str, str]:
 def _no_winner(ranking: Ranking) -> tuple[str, str]:
     if not ranking.rivals:
         return f"No method has a place on {ranking.metric}.", ""
-    floor, top = (
-        words.score(ranking, v) for v in (ranking.floor, ranking.means[ranking.rivals[0]])
-    )
-    text = f"No method is shown to beat {_BASELINES} ({floor}) on {ranking.metric}. The highest score is {top}."
+    floor = words.score(ranking, ranking.floor)
+    text = f"No method is shown to beat {_BASELINES} ({floor}) on {ranking.metric}. "
+    text += f"The highest score is {words.score(ranking, ranking.means[ranking.rivals[0]])}."
     if within := [name for name in ranking.rivals if name in ranking.on_each_model.above_baselines]:
         few = "but they are too few to speak for other models. Add seeds."
         return text, f"On each of these {ranking.models} models {listed(within)} did, {few}"
@@ -111,8 +110,9 @@ def _no_winner(ranking: Ranking) -> tuple[str, str]:
 
 
 def answer(ranking: Ranking, own: Sequence[str]) -> list[str]:
-    """A line or two about each of the user's own methods, or else about the best one."""
-    names = [name for name in own if name in ranking.standings] or ranking.best[:1]
+    """A line or two about each of the user's own methods, or else about the best or only one."""
+    names = [name for name in own if name in ranking.standings]
+    names = names or (ranking.best[:1] if ranking.rivals[1:] else ranking.rivals)
     *lines, last = [line for name in names for line in _about(ranking, name)] or _no_winner(ranking)
     references = [n for n in ranking.tested if n not in ranking.rivals and n not in names]
     if references:
@@ -171,7 +171,8 @@ def subject(findings: Findings) -> str:
     unit = boards[0].units[0]
     target = "its predicted class" if manifest.target is None else f"'{manifest.target}'"
     target = "a high value" if unit.output == "value" else target
-    return f"{unit.model}: the top {manifest.top} reasons for {target}, on {unit.samples:,} rows"
+    reasons = "reason" if manifest.top == 1 else f"{manifest.top} reasons"
+    return f"{unit.model}: the top {reasons} for {target}, on {unit.samples:,} rows"
 
 
 def how_scored(findings: Findings) -> str:
