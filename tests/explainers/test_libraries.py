@@ -2,6 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 import xgboost
+from captum.attr import FeatureAblation
 from helpers import as_class_one, attribution, brute_shapley, explained
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -57,3 +58,38 @@ def test_lores_rule_reading_marks_the_columns_of_the_inputs_own_rule():
     both = as_class_one(lambda x: np.minimum(x[:, 0], x[:, 2]) - 0.5)
     options = {"background": ROWS[:100], "neighbours": 200, "generations": 5, "reading": "rule"}
     assert attribution("lore", both, [0.7, 0.3, 0.7], **options).tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("reading", ["rule", "path"])
+def test_lore_follows_the_inputs_own_path(reading):
+    # Where the first column is high, as in few random rows, only the second matters.
+    model = as_class_one(lambda x: np.where(x[:, 0] > 0.8, x[:, 1] - 0.5, x[:, 2] - 0.5))
+    options = {"background": ROWS[:100], "neighbours": 200, "generations": 3, "reading": reading}
+    found = explained("lore", model, [[0.95, 0.6, 0.1]] * 3, **options)
+    assert (found.attributions[:, 1] > 0).all()
+
+
+def test_lore_keeps_to_a_budget_and_to_the_order_of_many_columns():
+    background = np.random.default_rng(0).uniform(size=(50, 12))
+    model = as_class_one(lambda x: x[:, 10] - 0.5)
+    found = explained(
+        "lore", model, background[:1], background=background, budget=600, generations=5
+    )
+    assert found.attributions.argmax() == 10
+    assert found.evaluations.item() == pytest.approx(600, rel=0.1)
+
+
+def test_lore_is_skipped_for_a_regressor():
+    with pytest.raises(Inapplicable, match="predicts a value"):
+        explained("lore", lambda x: x[:, 0], ROWS[:2], target=0, wrap={"returns": "value"})
+
+
+def test_shaps_kernel_is_skipped_with_too_few_samples():
+    with pytest.raises(Inapplicable, match="at least 40"):
+        explained("shap-kernel", as_class_one(lambda x: x[:, 0]), np.ones((1, 20)), rows=30)
+
+
+@pytest.mark.parametrize("method", ["captum-lime", "captum-kernel-shap", FeatureAblation])
+def test_captum_keeps_small_effects_on_a_large_output(method):
+    model = as_class_one(lambda x: 1e7 + x @ [0.1, 0.2, 0.3])
+    np.testing.assert_allclose(attribution(method, model, np.ones(3)), [0.1, 0.2, 0.3], atol=1e-4)

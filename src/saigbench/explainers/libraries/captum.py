@@ -1,6 +1,6 @@
 """Captum's Lime and KernelShap."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -21,6 +21,19 @@ class _LeastSquares(SkLearnLinearRegression):  # type: ignore[misc]
         return super().fit([[part.double() for part in batch] for batch in train_data])
 
 
+def centred(outputs: Callable[[torch.Tensor], Floats]) -> Callable[[torch.Tensor], torch.Tensor]:
+    """Less the first output. Captum works in float32, where a large level would swamp effects."""
+    first: list[Floats] = []
+
+    def for_captum(rows: torch.Tensor) -> torch.Tensor:
+        found = outputs(rows)
+        if not first:
+            first.append(found[0])
+        return torch.from_numpy(found - first[0]).float().to(rows.device)
+
+    return for_captum
+
+
 def surrogate_options(method: type, request: Request) -> dict[str, object]:
     """Captum's defaults, a Lasso and a kernel in input units, turn small effects into zeros."""
 
@@ -35,7 +48,7 @@ def _values(method: type[Lime], request: Request, game: SegmentGame, rows: int) 
     if game.players == 1:  # Captum's KernelShap has no coalition to draw.
         return np.diff(game(np.array([[False], [True]])))
     # Captum sees one switch per segment. Given the input, it would copy a value to each feature.
-    explainer = method(lambda keep: torch.from_numpy(game(keep.numpy() > 0.5)))
+    explainer = method(centred(lambda keep: game(keep.numpy() > 0.5)))
     vars(explainer).update(surrogate_options(method, request))
     values = explainer.attribute(
         torch.ones(1, game.players),

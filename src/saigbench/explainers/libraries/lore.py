@@ -15,6 +15,10 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from saigbench.core.arrays import Floats, Ints
+from saigbench.core.errors import Inapplicable
+from saigbench.core.layout import Layout
+from saigbench.core.options import Options
+from saigbench.explainers.cost import Cost
 from saigbench.explainers.request import Count, Request, Rows, each_input
 
 with warnings.catch_warnings():  # The import would switch every warning off for good.
@@ -22,6 +26,9 @@ with warnings.catch_warnings():  # The import would switch every warning off for
     from lore_sa.encoder_decoder import ColumnTransformerEnc
     from lore_sa.neighgen.genetic import GeneticGenerator
     from lore_sa.surrogate import DecisionTreeSurrogate
+
+_FEWEST = 12
+"""With fewer neighbours, lore-sa keeps none of the best, and fails."""
 
 
 def along_path(tree: DecisionTreeClassifier, x: Floats, weighted: bool) -> Floats:
@@ -33,6 +40,13 @@ def along_path(tree: DecisionTreeClassifier, x: Floats, weighted: bool) -> Float
     return np.isin(np.arange(len(x)), asked).astype(float)
 
 
+def _evaluations(layout: Layout, options: Options) -> int:
+    """A neighbour is labelled three times, and again in each generation that changes it (60%)."""
+    generations = options["generations"]
+    return int(options["neighbours"] * (3.1 + 0.6 * generations) + 2 * generations + 15)
+
+
+@Cost(_evaluations, "neighbours")
 @each_input
 def lore(
     request: Request,
@@ -41,11 +55,17 @@ def lore(
     generations: Count = 30,
     reading: Literal["importances", "rule", "path"] = "importances",
 ) -> Floats:
+    if request.model.output == "value":
+        raise Inapplicable("explains a change of class, and the model predicts a value")
+    if neighbours < _FEWEST:
+        raise Inapplicable(f"needs at least {_FEWEST} neighbours, and can afford {neighbours}")
+
     def predict(rows: Floats) -> Ints:
         return np.asarray(request.model(np.asarray(rows, np.float32)).argmax(axis=1))
 
     seen = np.vstack([request.background.rows, request.input]).astype(np.float64)
-    frame = pd.DataFrame(seen).add_prefix("x").assign(label=predict(seen))
+    with request.model.separate_count():  # The labels only tell lore-sa which classes there are.
+        frame = pd.DataFrame(seen).add_prefix("x").assign(label=predict(seen))
     dataset = TabularDataset(frame, "label", categorial_columns=["label"])
     encoder = ColumnTransformerEnc(dataset.descriptor)
     black_box = SimpleNamespace(predict=predict)
@@ -53,7 +73,8 @@ def lore(
         black_box, dataset, encoder, ngen=generations, random_seed=request.seed
     )
     start = encoder.encode(seen[-1:])[0].astype(np.float64)
-    neighbourhood = search.generate(start, neighbours, dataset.descriptor, encoder)
+    # lore-sa overwrites the row that it is given with a random one.
+    neighbourhood = search.generate(start.copy(), neighbours, dataset.descriptor, encoder)
     tree = DecisionTreeSurrogate().train(neighbourhood, predict(encoder.decode(neighbourhood)))
     if reading == "importances":
         return np.asarray(tree.feature_importances_)
