@@ -147,3 +147,27 @@ def test_options_reach_the_constructor_or_the_call():
         Explainer.of(attr.IntegratedGradients, {"steps": 4})
     with pytest.raises(sb.InputError, match="'zeros'"):
         Explainer.of(attr.DeepLift, {"baseline": "blur"})
+
+
+def of_time_interpret(name, attribute):
+    """A stand-in, since that package is no dependency."""
+    return type(
+        name, (attr.GradientAttribution,), {"attribute": attribute, "__module__": "tint.attr"}
+    )
+
+
+def test_a_class_that_reads_time_first_gets_series_that_way_round():
+    def attribute(self, inputs, baselines=None, target=None):
+        assert inputs.shape[1:] == baselines.shape[1:] == (12, 2)
+        return attr.InputXGradient(self.forward_func).attribute(inputs, target)
+
+    weights, kind = (
+        RNG.normal(size=(2, 12)),
+        of_time_interpret("TemporalIntegratedGradients", attribute),
+    )
+    np.testing.assert_allclose(maps(kind, torch_linear(weights), SERIES), weights * SERIES, 1e-5)
+
+
+def test_a_class_of_time_interpret_that_cannot_be_scored_is_skipped():
+    with pytest.raises(Inapplicable, match="takes no target"):
+        explained(of_time_interpret("Fit", lambda self, inputs: inputs), Net(), SERIES)

@@ -50,6 +50,10 @@ EXPLAINERS = Catalogue(
         ),
         "tshap-window": _entry("tshap:tshap_window", "T-SHAP on sliding windows", suits=_SERIES),
         "tshap-roi": _entry("tshap:tshap_roi", "T-SHAP on regions of interest", suits=_SERIES),
+        "dynamask": _entry(
+            "dynamask:dynamask", "a fitted mask that keeps the output", suits=_SERIES
+        ),
+        "tsr": _entry("tsr:tsr", "temporal saliency rescaling", suits=_SERIES),
         "captum-lime": _entry("libraries.captum:captum_lime", "Captum's Lime"),
         "captum-kernel-shap": _entry("libraries.captum:captum_kernel_shap", "Captum's KernelShap"),
         "shap-kernel": _entry("libraries.shap:shap_kernel", "shap's KernelExplainer", "shap"),

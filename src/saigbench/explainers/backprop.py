@@ -6,7 +6,7 @@ from torch import nn
 
 from saigbench.core.arrays import Bools, Floats, spans
 from saigbench.core.errors import Inapplicable
-from saigbench.core.model import Predictor
+from saigbench.core.model import Predictor, Target
 from saigbench.explainers.request import Request
 
 
@@ -26,6 +26,17 @@ def as_array(attributions: torch.Tensor) -> Floats:
     return np.asarray(attributions.detach().cpu().numpy())
 
 
+def output_and_gradient(
+    target: Target, rows: torch.Tensor, source: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The output at `rows`, and its gradient toward the tensor that they were made from."""
+    # The net gets a copy, since its first layer may work in place.
+    outputs = target.traced(rows.clone())
+    if not outputs.requires_grad:
+        raise Inapplicable("needs gradients, and this net cuts them off")
+    return outputs.detach(), torch.autograd.grad(outputs.sum(), source)[0]
+
+
 def slopes(request: Request, points: Floats) -> Floats:
     """The gradient at versions of the inputs. (..., N, *shape) -> the same shape."""
     flat = points.reshape(-1, *request.layout.shape)
@@ -33,11 +44,7 @@ def slopes(request: Request, points: Floats) -> Floats:
     for span in spans(len(flat), request.model.batch_size):
         rows = as_rows(request, flat[span])
         target = request.target[np.arange(span.start, span.stop) % len(request)]
-        # The net gets a copy, since its first layer may work in place.
-        outputs = target.traced(rows.clone())
-        if not outputs.requires_grad:
-            raise Inapplicable("needs gradients, and this net cuts them off")
-        found[span] = as_array(torch.autograd.grad(outputs.sum(), rows)[0])
+        found[span] = as_array(output_and_gradient(target, rows, rows)[1])
     return found.reshape(points.shape)
 
 

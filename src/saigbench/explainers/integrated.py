@@ -24,7 +24,7 @@ def _integral(request: Request, start: Floats, steps: int) -> Floats:
     return np.asarray(mean * path)
 
 
-def _integrals(request: Request, start: Floats, steps: int) -> Floats:
+def integrals(request: Request, start: Floats, steps: int) -> Floats:
     return np.concatenate([_integral(part, start, steps) for part in request.split(steps)])
 
 
@@ -33,7 +33,7 @@ def _refined(request: Request, start: Floats, found: Floats, ladder: Iterable[in
     completeness, found = Completeness.measured(request, start), found.copy()
     for steps in ladder:
         if len(waiting := np.flatnonzero(~completeness.holds(found, 0.01))):
-            found[waiting] = _integrals(request[waiting], start, steps)
+            found[waiting] = integrals(request[waiting], start, steps)
     completeness.check(found, 0.05, "Raise steps, or look for a jump in the model")
     return found
 
@@ -48,7 +48,7 @@ def integrated_gradients(
     budget: int | None = None,
 ) -> Floats:
     start = request.baseline(baseline)
-    found = _integrals(request, start, steps or _LADDER[0])
+    found = integrals(request, start, steps or _LADDER[0])
     if not budget:
         return _refined(request, start, found, () if steps else _LADDER[1:])
     # A coarse sum is what a small budget buys. It is a fault only if more steps would not mend it.

@@ -24,7 +24,7 @@ from saigbench.explainers.request import Request
 from saigbench.modalities import modality_of
 
 _thread_pools = cache(ThreadpoolController)
-_NOISY = r"(captum|deap|lime|lore_sa|saigbench|shap|sklearn)\b"
+_NOISY = r"(captum|deap|lime|lore_sa|pytorch_lightning|saigbench|shap|sklearn)\b"
 """Libraries that warn of their own workings, as Captum does of every hook that it sets."""
 
 

@@ -16,17 +16,19 @@ from saigbench.core.errors import Inapplicable, InputError, describe, unknown
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, checked
 from saigbench.explainers.backprop import Completeness, as_array, as_rows
-from saigbench.explainers.captum_classes import nets
+from saigbench.explainers.captum_classes import nets, time_interpret
 from saigbench.explainers.captum_classes.costs import COSTS, groups, one_window
 from saigbench.explainers.cost import players
 from saigbench.explainers.custom import keywords, with_budget
-from saigbench.explainers.libraries.captum import surrogate_options
+from saigbench.explainers.libraries.captum import centred, surrogate_options
 from saigbench.explainers.request import Baseline, Count, Request, each_input, over_background
 from saigbench.explainers.rules.tokens import stretched
 from saigbench.modalities.modality import Segments
 
 _OURS = ("inputs", "target", "return_convergence_delta", "return_input_shape")
 _SUPPLIED = ("inputs", "target", "baselines", "sliding_window_shapes", "layer", "budget")
+_REFERENCE_ROWS = ("data", "embeddings")
+"""Constructors that need these get the background rows."""
 _MOST_PERMUTED = 7
 # The share of f(x) - f(baseline) by which the classes that promise that sum may miss it.
 _SUMS = {
@@ -59,21 +61,32 @@ def _unfit(kind: type[attr.Attribution]) -> str:
         return "scores the units of a hidden layer, and not the features of the input"
     if issubclass(kind, attr.FeaturePermutation):
         return "shuffles features within a batch, so an input's result depends on its neighbours"
-    return ""
+    named, open_ended = keywords(kind.attribute)
+    if "target" not in named and not open_ended:
+        return "takes no target, so it cannot be told which output to explain"
+    return time_interpret.unfit(kind)
 
 
-def check(name: str, kind: type[attr.Attribution], options: Options) -> None:
-    """Refuse a class that no model can suit, before any long work."""
+def _refusal(kind: type[attr.Attribution], options: Options) -> str:
+    """Why no model can suit the class, or nothing."""
     reason = _unfit(kind)
     built, called = ({}, {}) if reason else _parameters(kind)
     needed = [key for key, must in (built | called).items() if must]
-    if lacking := [key for key in needed if key not in (*_SUPPLIED, *options)]:
+    if lacking := [key for key in needed if key not in (*_SUPPLIED, *_REFERENCE_ROWS, *options)]:
         reason = f"needs {', '.join(lacking)}"
-    if reason:
-        raise InputError(
-            f"{name} {reason}. To score it, set it up in a function of "
-            "(model, inputs, targets) that gives one value per feature."
-        )
+    if not reason:
+        return ""
+    return (
+        f"{reason}. To score it, set it up in a function of (model, inputs, targets) that gives "
+        "one value per feature"
+    )
+
+
+def check(name: str, kind: type[attr.Attribution], options: Options) -> None:
+    """Refuse a class before any long work. time_interpret's are skipped, so all can be tried."""
+    if (refusal := _refusal(kind, options)) and not time_interpret.provides(kind):
+        raise InputError(f"{name} {refusal}.")
+    built, called = _parameters(kind)
     own: dict[str, object] = {}
     if "baselines" in called:
         own |= {"baseline": Baseline, "background_rows": Count}
@@ -139,7 +152,12 @@ def _on_outputs(
     kind: type[attr.Attribution], settings: dict[str, object], request: Request
 ) -> Iterator[attr.Attribution]:
     """For the classes that only call the model, which therefore may be of any kind."""
-    explainer = kind(lambda x: torch.from_numpy(request.model(x)).float().to(x.device), **settings)
+
+    def outputs(rows: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(request.model(rows)).float().to(rows.device)
+
+    # Captum's own classes read only differences between outputs. Others may need their level.
+    explainer = kind(centred(request.model) if _is_captums(kind) else outputs, **settings)
     if kind in (attr.Lime, attr.KernelShap):
         vars(explainer).update(surrogate_options(kind, request) | settings)
     yield explainer
@@ -149,6 +167,8 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
     built, called = _parameters(kind)
     given = {key: value for key, value in options.items() if key not in built}
     settings: dict[str, object] = {key: value for key, value in options.items() if key in built}
+    for name in filter(built.get, _REFERENCE_ROWS):
+        settings.setdefault(name, as_rows(request, request.background.rows).detach())
     if "budget" not in called:
         given.pop("budget", None)
     if baseline := given.pop("baseline", None):
@@ -163,15 +183,25 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
     if "internal_batch_size" in called:
         given.setdefault("internal_batch_size", request.model.batch_size)
     rows, targets = as_rows(request, request.inputs).detach(), request.target.columns
-    make = _on_outputs if issubclass(kind, attr.PerturbationAttribution) else nets.built
-    with make(kind, settings, request) as explainer:
-        found = explainer.attribute(rows, target=torch.tensor(targets, device=rows.device), **given)
+    given = time_interpret.quiet_trainer(kind, request.model.device) | given
+    given["target"] = torch.tensor(targets, device=rows.device)
+    # A class that trains a mask needs gradients, though it is filed under perturbations.
+    outputs_suffice = issubclass(kind, attr.PerturbationAttribution) and "trainer" not in called
+    with (_on_outputs if outputs_suffice else nets.built)(kind, settings, request) as explainer:
+        if not time_interpret.reads_time_first(kind):
+            found = explainer.attribute(rows, **given)
+        elif request.layout.suits(["series"]):
+            found = time_interpret.time_first(explainer, rows, given)
+        else:
+            raise Inapplicable("applies only to series")
+    if isinstance(found, tuple) and time_interpret.provides(kind):
+        found = found[0]  # The Bayesian classes add a credible interval.
     found = stretched(found, rows) if issubclass(kind, attr.LayerGradCam) else found
     if isinstance(found, torch.Tensor) and not found.numel():
         raise Inapplicable("cannot lay that layer over the input. Name another with layer=")
     shared = request.modality.joint_channels or request.layout.shape[0] == 1
     values = arranged(
-        found, rows.shape, targets, kind.__name__, shared=shared, prefer_input_order=True
+        found, tuple(rows.shape), targets, kind.__name__, shared=shared, prefer_input_order=True
     )
     # Captum copies the value of a group to each of its members.
     return _summing(kind, options, given.get("baselines"), values / sharing, request)
@@ -205,6 +235,8 @@ def _summing(
 
 
 def answer(kind: type, options: Options, request: Request) -> Floats:
+    if refusal := _refusal(kind, options):
+        raise Inapplicable(refusal)
     given = dict(options)
     request = replace(request, background_rows=given.pop("background_rows", None))
     return over_background(lambda each, **one: _from_one(kind, one, each))(request, **given)
@@ -224,6 +256,6 @@ def _from_one(kind: type[attr.Attribution], options: Options, request: Request) 
     except (Inapplicable, InputError):
         raise
     except Exception as error:
-        if not _is_captums(kind):
+        if not (_is_captums(kind) or time_interpret.provides(kind)):
             raise
         raise Inapplicable(f"cannot be set up on this model ({describe(error)})") from error
