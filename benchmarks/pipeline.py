@@ -20,7 +20,7 @@ from saigbench.metrics.metric import distribution
 from saigbench.modalities.image import SIDE, Image, pooled
 from saigbench.models import training
 from saigbench.models.job import Job
-from saigbench.run.plan.study import load_metrics
+from saigbench.run.plan.metrics import load_metrics
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.score import Answer, score
 from saigbench.truth.measure import Scenes, pose

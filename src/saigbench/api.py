@@ -3,7 +3,7 @@
 import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -19,17 +19,20 @@ from saigbench.models import checkup, fitted, training
 from saigbench.models.adapters.onnx import opened
 from saigbench.models.devices import choose
 from saigbench.models.job import Job
+from saigbench.report import verdict
 from saigbench.result import Result
-from saigbench.run.execute.runner import Runner
-from saigbench.run.folder import ownership, records
+from saigbench.run import running
+from saigbench.run.execute import engine
+from saigbench.run.execute.study import Study, new_study
+from saigbench.run.execute.work import Work
+from saigbench.run.folder import ownership
 from saigbench.run.folder.store import Store
 from saigbench.run.plan.explainers import explainers_from
 from saigbench.run.plan.presets import PRESETS
 from saigbench.run.plan.settings import parsed, validated
-from saigbench.run.plan.study import Study, Unit
 from saigbench.run.plan.subjects import Subject, model_key, subject_of
-from saigbench.suite import archive
-from saigbench.suite.entering import Entry
+from saigbench.run.plan.units import Unit
+from saigbench.suite import archive, entering
 from saigbench.tasks import TASKS
 from saigbench.tasks.create import checked, create
 from saigbench.truth.measure import measure
@@ -79,11 +82,12 @@ def ground_truth(
     output: Output | Literal["auto"] = "auto",
     *,
     spread: Spread = "copy",
+    target: object = None,
     returns: Output | None = None,
     batch_size: int | None = None,
     device: str = "cpu",
 ) -> Truth:
-    """What the model's output for its predicted class does when each component is removed."""
+    """What the output for `target`, or for the predicted class, does when each part is removed."""
     validated(
         {
             "output": output,
@@ -96,14 +100,17 @@ def ground_truth(
     if not isinstance(batch, Batch):
         raise InputError(f"Expected a batch from task.sample(...), not a {type(batch).__name__}.")
     layout = batch.layout or Layout.of_shape(batch.inputs.shape[1:])
-    how = checkup.Reading(output, returns, batch_size, choose(device))
+    how = checkup.Reading(
+        output, returns, batch_size, choose(device), target=None if target is None else str(target)
+    )
     asked, given = batch, batch.as_given
     if given and fitted.wants_given(model, layout, lambda: given().layout or layout):
         asked = given()
     ready = checkup.checked(opened(model), asked.layout or layout, asked.inputs[:64], how)
     for text in ready.warnings:
         warnings.warn(text, SaigbenchWarning, stacklevel=2)
-    truth = measure(ready, asked, kind, spread)
+    column = None if how.target is None else checkup.column_of(ready, how.target)
+    truth = measure(ready, asked, kind, spread, column)
     return replace(truth, masks=batch.masks, shape=batch.inputs.shape[1:])
 
 
@@ -121,13 +128,17 @@ def evaluate(
     returns: Output | None = None,
     sign: Sign = "abs",
     spread: Spread = "copy",
-    rank_by: str = "effect_rank",
+    rank_by: str = "effect_fit",
+    metrics: Sequence[str] = (),
+    target: object = None,
+    only_correct: bool = False,
     focus: str | None = None,
     budget: int | None = None,
     protocols: bool = False,
     faithfulness: bool = False,
     sanity: bool = False,
     device: str = "cpu",
+    show_inputs: bool | None = None,
     out: str | PathLike[str] | None = None,
 ) -> Result:
     """Score explainers, and the controls, on the inputs of `task.sample(samples, seed=seed)`.
@@ -143,6 +154,8 @@ def evaluate(
         | {"kind": kind, "output": output, "returns": returns, "sign": sign, "spread": spread}
         | {"rank_by": rank_by, "budget": budget, "protocols": protocols}
         | {"focus": focus, "sanity": sanity, "faithfulness": faithfulness, "device": device}
+        | {"metrics": [metrics] if isinstance(metrics, str) else metrics, "target": target}
+        | {"only_correct": only_correct, "show_inputs": show_inputs}
     )
     task = _checked(task)
     if explainers is None:
@@ -154,8 +167,15 @@ def evaluate(
         subject = replace(_origins[id(model)], trained=model, key=model_key(model))
     else:
         subject = subject_of(model, task)
-    units = [Unit(task, subject, settings.seed + offset) for offset in range(settings.seeds)]
-    return _carried_out(Study(settings, units, chosen), out)
+    # A trained model is one model, so its task stays as it is for every seed.
+    tasks = [
+        task if subject.trained is not None else task.for_model(n) for n in range(settings.seeds)
+    ]
+    units = [
+        Unit(each, subject, settings.seed + n, chosen, settings.target)
+        for n, each in enumerate(tasks)
+    ]
+    return _carried_out(new_study(settings, units), out)
 
 
 def review(
@@ -179,6 +199,7 @@ def review(
     budget: int | None = None,
     batch_size: int | None = None,
     device: str = "cpu",
+    show_inputs: bool | None = None,
     out: str | PathLike[str] | None = None,
 ) -> Result:
     """Whose top reasons are right, for a fitted model on rows of your own?
@@ -187,35 +208,42 @@ def review(
     predicted class, or "value" for a regressor or a function. `top` is how many reasons count, 3
     by default. Without `explainers`, those that fit the model are run.
     """
-    from saigbench.reviewing.study import Question, study_of
+    from saigbench.reviewing.study import RowOptions, study_of
     from saigbench.tasks.own.dialect import Dialect
 
     settings = validated(
         {"kind": kind, "seed": seed, "output": output, "returns": returns}
         | {"budget": budget, "batch_size": batch_size, "device": device}
+        | {"target": target, "top": top, "show_inputs": show_inputs}
     )
-    question = parsed(
-        Question,
-        {"target": None if target is None else str(target), "top": top, "samples": samples}
+    options = parsed(
+        RowOptions,
+        {"samples": samples}
         | {"groups": groups or {}, "parts": parts, "windows": windows, "index": index}
         | {"drop": [drop] if isinstance(drop, str) else drop},
     )
     chosen = None if explainers is None else explainers_from(explainers)
-    given = rows, background, chosen, question, settings, Dialect()
+    given = rows, background, chosen, options, settings, Dialect()
     return _carried_out(study_of(partial(subject_of, model), *given), out)
 
 
-def _carried_out(study: Study, out: str | PathLike[str] | None) -> Result:
+def _carried_out(
+    study: Study,
+    out: str | PathLike[str] | None,
+    with_imports: Callable[[Store], Study] | None = None,
+) -> Result:
+    def warn(text: str, level: int = 5) -> None:
+        warnings.warn(text, SaigbenchWarning, stacklevel=level)
+
     if out is None:
         with tempfile.TemporaryDirectory(prefix="saigbench-") as scratch:
-            result = Result(Runner(study, Store(Path(scratch), lasting=False)).run())
+            result = Result(engine.run(study, Work(Store(Path(scratch), lasting=False))))
     else:
         with ownership.opened(Path(out)) as folder:
-            result = Result(Runner(study, folder.store).run())
-            records.write(folder, result._findings)
-    audit = result.audit
-    for text in audit.loc[audit["warning"] & (audit["check"] != "locality"), "text"]:
-        warnings.warn(text, SaigbenchWarning, stacklevel=3)
+            study = with_imports(folder.store) if with_imports else study
+            result = Result(running.run_in(folder, study, Work(folder.store), warn).record)
+    for text in verdict.warnings(result._findings):
+        warn(text, 4)
     return result
 
 
@@ -234,21 +262,6 @@ def benchmark(
     stored in that folder, and the same call resumes it.
     """
     wanted = [tasks] if isinstance(tasks, str) else tasks
-    entry = Entry(archive.opened(suite), explainers_from(explainers), wanted, batch_size)
-    if out is None:
-        result = Result(entry.scored())
-    else:
-        with ownership.opened(Path(out)) as folder:
-            result = Result(entry.scored_in(folder))
-            records.write(folder, result._findings)
-    for board in result._findings.boards:
-        for name in entry.names:
-            failed = sum(sum(each.errors.values()) for each in board.explainers.get(name, []))
-            if reason := board.skipped(name):
-                text = f"{name} is skipped on {board.task}: {reason}."
-            elif failed:
-                text = f"{name} failed on {failed} inputs of {board.task}. The audit says why."
-            else:
-                continue
-            warnings.warn(text, SaigbenchWarning, stacklevel=2)
-    return result
+    given = archive.opened(suite), explainers_from(explainers), wanted
+    study = partial(entering.study_of, *given, batch_size=batch_size)
+    return _carried_out(study(), out, with_imports=study)

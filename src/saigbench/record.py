@@ -1,17 +1,19 @@
 """What a run found. Every table, figure and sentence of a report derives from this alone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from saigbench.core.arrays import Array
+from saigbench.core.arrays import Arrays
 from saigbench.core.layout import Layout
 
 Row = dict[str, Any]
 """Of a table, by column."""
-FORMAT = 2
+UnitId = tuple[str, str, int]
+FORMAT = 3
 UNIT = ["task", "model", "seed"]
 COLUMNS = {
     "scores": [*UNIT, "sample", "explainer", "metric", "value", "status"],
@@ -20,6 +22,8 @@ COLUMNS = {
     "faithfulness": [*UNIT, "sample", "explainer", "metric", "value"],
     "protocols": [*UNIT, "explainer", "protocol", "value", "n", "threshold"],
 }
+IMPORTED = "imported"
+"""The method of attributions that were made elsewhere."""
 
 
 class _Frozen(BaseModel):
@@ -49,26 +53,13 @@ class ExplainerRecord(_Frozen):
     skipped: str = ""
     errors: dict[str, int] = {}
     """Why inputs failed, and how many for each reason."""
-    flags: dict[str, int] = {}
-    """Format 1 only: the checks that it failed. Such a method is now skipped."""
     rows: float | None = None
     evaluations: float | None = None
     """Per input: `rows` counts forward passes, and this backward passes too."""
     seconds: float | None = None
     exact: float = 0
-    """The share of inputs on which its component sums are the removal truth."""
+    """The share of inputs on which its sums over the parts are the ground truth by removal."""
     steps: list[str] = []
-
-
-class ReviewRecord(_Frozen):
-    """What a review asked of the user's own rows."""
-
-    index: list[int | str]
-    """The user's own label of each row."""
-    rows_key: str
-    target: str | None
-    top: int
-    correlated: list[tuple[str, str, float]] = []
 
 
 class UnitRecord(_Frozen):
@@ -84,17 +75,19 @@ class UnitRecord(_Frozen):
     model_options: dict[str, object] = {}
     samples: int = 0
     shared_inputs: bool = False
+    """Whether the inputs are the user's own data, and so the same for every seed."""
     donors: bool = False
     fill: str = ""
     output: str = ""
     columns: int = 0
     """How many classes the model scores."""
-    key: str = ""
-    """Changes with the model, with how it is read, and with the seed."""
     model_key: str = ""
     """Of the model alone. Seeds that share it are more inputs, not more models."""
-    inputs_key: str = ""
-    review: ReviewRecord | None = None
+    rows_key: str = ""
+    """Of the scored inputs."""
+    index: list[int | str] = []
+    """The user's own label of each input, where they have one."""
+    correlated: list[tuple[str, str, float]] = []
     notes: list[str] = []
     warnings: list[str] = []
     figures: dict[str, float] = {}
@@ -106,25 +99,15 @@ class UnitRecord(_Frozen):
     error: str = ""
 
     @property
-    def index(self) -> list[int | str]:
-        """The user's own label of each input, where they have one."""
-        return self.review.index if self.review else []
-
-    @property
-    def rows_key(self) -> str:
-        """Of the scored inputs."""
-        return self.review.rows_key if self.review else self.inputs_key
-
-    @property
-    def correlated(self) -> list[tuple[str, str, float]]:
-        return self.review.correlated if self.review else []
+    def id(self) -> UnitId:
+        return self.task, self.model, self.seed
 
 
 class Entrant(_Frozen):
     """Where a method that was added to a suite's leaderboard ran."""
 
-    machine: str
-    libraries: dict[str, str]
+    machine: str = ""
+    libraries: dict[str, str] = {}
 
 
 class SuiteRecord(_Frozen):
@@ -140,8 +123,10 @@ class Manifest(_Frozen):
 
     format: int = FORMAT
     stamp: str = ""
-    """Shared with the other files, so that a mix of two runs is noticed."""
+    """Tells this result from every other."""
     command: str = ""
+    study_key: str = ""
+    """Of all that was asked, so that the same command finds its folder again."""
     settings: dict[str, Any]
     libraries: dict[str, str]
     metrics: dict[str, MetricRecord]
@@ -153,37 +138,116 @@ class Manifest(_Frozen):
     @property
     def top(self) -> int | None:
         """How many reasons count, where top reasons are scored."""
-        return next((unit.review.top for unit in self.units if unit.review), None)
+        return self.settings.get("top")
 
     @property
     def target(self) -> str | None:
         """The class that is explained, where the user named one."""
-        return next((unit.review.target for unit in self.units if unit.review), None)
+        return self.settings.get("target")
+
+    @property
+    def explainers(self) -> dict[str, ExplainerRecord]:
+        """Each one by its name, as the last unit that has it records it."""
+        return {each.name: each for unit in self.units for each in unit.explainers}
+
+
+def joined(table: str, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table of all their rows."""
+    filled = [each for each in frames if len(each)] or [pd.DataFrame()]
+    return pd.concat(filled, ignore_index=True).reindex(columns=COLUMNS[table])
 
 
 @dataclass(frozen=True)
 class Record:
     manifest: Manifest
-    tables: dict[str, pd.DataFrame]
-    """The frames of COLUMNS."""
-    gallery: dict[str, Array] = field(default_factory=dict)
-    """Arrays of a few cases, named "unit number/case/what"."""
+    tables: dict[str, pd.DataFrame] = field(
+        default_factory=lambda: {name: joined(name, []) for name in COLUMNS}
+    )
+    gallery: dict[UnitId, Arrays] = field(default_factory=dict)
 
-    def arrays(self, unit: UnitRecord) -> dict[str, Array]:
+    def arrays(self, unit: UnitRecord) -> Arrays:
         """What a report shows of one unit, named "group/what".
 
         The groups "typical", "best" and "worst" are one input each. They hold its `sample`,
         `truth`, each explainer's map as "by NAME", and unless they were left out, its `input` and
         `cells`. Where top reasons are scored, the group "parts" holds (inputs, parts) arrays.
         """
-        place = next(str(n) for n, each in enumerate(self.manifest.units) if each is unit)
-        names = {str(n): f"by {each.name}" for n, each in enumerate(unit.explainers)}
-        found = {}
-        for key, array in self.gallery.items():
-            first, _, rest = key.partition("/")
-            case, _, what = rest.partition("/")
-            if first == "review":
-                found[f"parts/{rest}"] = array
-            elif first == place:
-                found[f"{case}/{names.get(what, what)}"] = array
+        return self.gallery.get(unit.id, {})
+
+    def but(self, **changes: object) -> "Record":
+        """With these changes to its manifest."""
+        return replace(self, manifest=self.manifest.but(**changes))
+
+    def scored(self) -> dict[UnitId, set[str]]:
+        """The explainers and controls that have scores in each unit."""
+        found: dict[UnitId, set[str]] = {}
+        for task, model, seed, name in (
+            self.tables["scores"][[*UNIT, "explainer"]].drop_duplicates().to_numpy()
+        ):
+            found.setdefault((task, model, seed), set()).add(name)
         return found
+
+    def merge(self, *others: "Record") -> "Record":
+        """With the others' units and scores. Under one name in one unit, the later scores count.
+
+        This is the one way in which a method joins a result.
+        """
+        records, taken = list[Record](), dict[UnitId, set[str]]()
+        for record in reversed([self, *others]):
+            own = record.scored()
+            lost = {unit: names & taken.get(unit, set()) for unit, names in own.items()}
+            records.insert(0, record.without(lost))
+            taken |= {unit: names | taken.get(unit, set()) for unit, names in own.items()}
+        units: dict[UnitId, UnitRecord] = {}
+        gallery: dict[UnitId, Arrays] = {}
+        for record in records:
+            for unit in record.manifest.units:
+                earlier = units[unit.id].explainers if unit.id in units else []
+                units[unit.id] = unit.but(explainers=[*earlier, *unit.explainers])
+                gallery[unit.id] = gallery.get(unit.id, {}) | record.arrays(unit)
+        tables = {name: joined(name, [each.tables[name] for each in records]) for name in COLUMNS}
+        suites = [each.manifest.suite for each in records if each.manifest.suite]
+        entrants = {name: where for suite in suites for name, where in suite.entrants.items()}
+        suite = suites[0].but(entrants=entrants) if suites else None
+        return Record(self.manifest.but(units=list(units.values()), suite=suite), tables, gallery)
+
+    def without(self, names: Mapping[UnitId, Collection[str]]) -> "Record":
+        """Less these explainers of these units."""
+        gone = [(*unit, name) for unit, own in names.items() for name in own]
+        if not gone:
+            return self
+        tables = dict(self.tables)
+        for name, frame in tables.items():
+            for column in frame.columns.intersection(["explainer", "other"]):
+                frame = frame[~pd.MultiIndex.from_frame(frame[[*UNIT, column]]).isin(gone)]
+            tables[name] = frame
+        units, gallery = [], {}
+        for unit in self.manifest.units:
+            own = names.get(unit.id, ())
+            units.append(unit.but(explainers=[e for e in unit.explainers if e.name not in own]))
+            arrays = self.arrays(unit).items()
+            gallery[unit.id] = {k: v for k, v in arrays if k.partition("/by ")[2] not in own}
+        return Record(self.manifest.but(units=units), tables, gallery)
+
+    def on(self, tasks: Collection[str]) -> "Record":
+        units = [unit for unit in self.manifest.units if unit.task in tasks]
+        tables = {name: frame[frame["task"].isin(tasks)] for name, frame in self.tables.items()}
+        return Record(self.manifest.but(units=units), tables, self.gallery)
+
+    def renamed(self, names: Mapping[str, str]) -> "Record":
+        """With explainers under other names."""
+        units, gallery = [], dict[UnitId, Arrays]()
+        for unit in self.manifest.units:
+            own = [each.but(name=names.get(each.name, each.name)) for each in unit.explainers]
+            units.append(unit.but(explainers=own))
+            for key, array in self.arrays(unit).items():
+                group, by, name = key.partition("/by ")
+                gallery.setdefault(unit.id, {})[group + by + names.get(name, name)] = array
+        columns = {"explainer": dict(names), "other": dict(names)}
+        tables = {name: frame.replace(columns) for name, frame in self.tables.items()}
+        suite = self.manifest.suite
+        if suite:
+            suite = suite.but(
+                entrants={names.get(n, n): each for n, each in suite.entrants.items()}
+            )
+        return Record(self.manifest.but(units=units, suite=suite), tables, gallery)

@@ -128,7 +128,7 @@ class Result:
         """Write the report as one HTML file."""
         from saigbench.report.page import page
 
-        files.write(Path(path), page(self._findings))
+        files.write_own(Path(path), page(self._findings), mark="saigbench</title>")
         return Path(path)
 
     def save(self, folder: str | PathLike[str]) -> None:

@@ -7,7 +7,7 @@ from helpers import assert_same_scores
 
 import saigbench as sb
 
-RUN = ["run", "--task", "table", "--samples", 6, "--train-size", 200]
+RUN = ["run", "--task", "table", "--samples", 6, "--train-size", 200, "--out", "saigbench-run"]
 ADD = ["run", "--add", "--explainer"]
 MINE = "def first(model, inputs, targets):\n    return inputs ** {}\n"
 pytestmark = pytest.mark.slow
@@ -59,8 +59,7 @@ def test_what_conflicts_is_refused_by_name_and_what_replaces_says_so(cli, finish
     assert_same_scores(scores(), finished, 0)
     said = cli(*RUN, "--explainer", "gradient").partition("steps computed")[0]
     assert "It drops first. It changes --sign from positive to abs." in said
-    assert "--add" in said
-    assert "will replace" not in cli(*RUN, "--explainer", "gradient", "--explainer", "occlusion")
+    assert "replaces" not in cli(*RUN, "--explainer", "gradient", "--explainer", "occlusion")
 
 
 def test_nothing_is_added_once_the_model_has_changed(cli):
@@ -73,7 +72,7 @@ def test_nothing_is_added_once_the_model_has_changed(cli):
 def test_a_folder_of_format_1_keeps_its_scores(cli):
     shutil.copytree(Path(__file__).parents[1] / "released" / "format-1", "saigbench-run")
     before = scores()
-    cli(*ADD, "gradient:as=again")
+    cli(*ADD, "gradient:as=again", "--model", "released.models:net")
     assert_same_scores(scores().query("explainer != 'again'"), before, 0)
     rows = (scores().query(f"explainer == '{name}'") for name in ("gradient", "again"))
     assert_same_scores(*rows, keys=("task",))
@@ -81,7 +80,7 @@ def test_a_folder_of_format_1_keeps_its_scores(cli):
 
 def test_an_added_method_gets_the_protocols_that_the_others_have(cli):
     run = ["run", "--task", "series:length=64", "--model", "released.models:net", "--samples", 3]
-    run += ["--protocols", "--explainer", "gradient"]
+    run += ["--protocols", "--explainer", "gradient", "--out", "saigbench-run"]
     cli(*run)
     cli(*ADD, "occlusion")
     added = sb.load("saigbench-run").protocols

@@ -43,6 +43,8 @@ def test_captum_in_another_process_scores_as_it_does_inside(cli):
         1000,
         "--explainer",
         "deeplift",
+        "--out",
+        "saigbench-run",
     ]
     cli(*run)
     cli("export", "saigbench-run", "--task", "colour", "--to", "sent")

@@ -1,7 +1,10 @@
 """A stored step is reused exactly when what it read is the same."""
 
 import copy
-from dataclasses import replace
+import inspect
+import shutil
+import threading
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +17,10 @@ from torch import nn
 
 import saigbench as sb
 from saigbench.core.content import content_key
+from saigbench.models.checkup import Reading
+from saigbench.run.execute import versions
 from saigbench.run.execute.versions import meaning
+from saigbench.run.execute.work import UNKEYED, Keyed, Work, key_of
 from saigbench.run.execute.workers import WorkerLost, Workers
 from saigbench.tasks.table import Table
 
@@ -88,6 +94,104 @@ def test_a_key_follows_content_and_not_identity():
     assert content_key(nets[0]) != content_key(nets[1])
 
 
+@pytest.mark.slow
+def test_every_argument_of_every_step_changes_its_key(tmp_path, monkeypatch):
+    seen, step = {}, Work.step
+
+    def noted(work, function, *check, **arguments):
+        seen[function] = arguments
+        return step(work, function, *check, **arguments)
+
+    monkeypatch.setattr(Work, "step", noted)
+    task = sb.task("series", length=64)
+    sb.evaluate(task, small_net(task), ["gradient"], 3, protocols=True, out=tmp_path)
+    assert len(seen) == 7
+    for function, arguments in seen.items():
+        assert arguments.keys() == inspect.signature(function).parameters.keys()
+        for name in arguments:
+            assert key_of(arguments | {name: Keyed(None, "another")}) != key_of(arguments), name
+
+
+def test_every_field_of_an_argument_changes_the_key_but_for_the_named_few():
+    same = [
+        f.name
+        for f in fields(Reading)
+        if key_of(replace(Reading(), **{f.name: 7})) == key_of(Reading())
+    ]
+    assert same == list(UNKEYED) == ["batch_size"]
+
+
+@pytest.mark.parametrize(
+    ("edited", "recomputed"),
+    [("report/verdict.py", False), ("analysis/audit.py", False), ("scoring/score.py", True)],
+)
+@pytest.mark.slow
+def test_rewording_a_verdict_recomputes_nothing(tmp_path, monkeypatch, edited, recomputed):
+    source, before = Path(sb.__file__).parent, versions.code_key()
+    shutil.copytree(
+        source, tmp_path / "copy", ignore=shutil.ignore_patterns("v*[0-9]", "__pycache__")
+    )
+    with (tmp_path / "copy" / edited).open("a") as file:
+        file.write('WORDS = "Others."\n')
+    monkeypatch.setattr(versions, "__file__", str(tmp_path / "copy/run/execute/versions.py"))
+    assert (versions.code_key.__wrapped__() != before) == recomputed
+
+
+def test_a_model_that_holds_a_lock_has_a_key():
+    class Endpoint:
+        def __init__(self, address):
+            self.address, self.lock = address, threading.Lock()
+
+    assert content_key(Endpoint("a")) == content_key(Endpoint("a")) != content_key(Endpoint("b"))
+
+
+def test_stored_answers_of_a_users_code_are_checked_before_they_are_reused(tmp_path):
+    weights, asked = tmp_path / "weights.npy", tmp_path / "asked"
+
+    def ours(model, inputs, targets):
+        asked.write_text(str(len(inputs)))
+        return inputs * np.load(weights)
+
+    def run(out):
+        return sb.evaluate(TASK, linear([1, 2, 3, 4, -9]), [ours], 8, out=out).scores
+
+    np.save(weights, [1, 2, 3, 4, -9])
+    first = run(tmp_path / "run")
+    assert_same_scores(run(tmp_path / "run"), first, 0)
+    assert asked.read_text() == "2"
+    np.save(weights, [5, 4, 3, 2, 1])
+    assert_same_scores(run(tmp_path / "run"), run(None), 0)
+
+
+def test_a_finished_review_runs_the_users_code_again(tmp_path):
+    rows, answers = np.random.default_rng(0).normal(size=(20, 3)), tmp_path / "answers.npy"
+
+    def ours(model, inputs, targets):
+        return np.load(answers)
+
+    def right():
+        given = lambda x: x @ [1.0, 2, 3], rows[:8], rows[8:], [ours]
+        scores = sb.review(*given, target="value", top=1, out=tmp_path / "review").scores
+        return scores.query("explainer == 'ours' and metric == 'top_set'").value.sum()
+
+    np.save(answers, exact := (rows[:8] - rows[8:].mean(axis=0)) * [1, 2, 3])
+    assert right() == 8
+    np.save(answers, exact * np.where(np.arange(8) == 4, -1, 1)[:, None])
+    assert right() == 7
+
+
+def test_an_explainer_that_prunes_the_model_is_named_before_the_next_runs():
+    def prunes(model, inputs, targets):
+        next(model.parameters()).data[:, 0] = 0
+        return inputs
+
+    def later(model, inputs, targets):
+        pytest.fail("it ran on the changed model")
+
+    with pytest.raises(sb.InputError, match="'prunes' changed the model"):
+        sb.evaluate(TASK, small_net(TASK), [prunes, later], 4)
+
+
 def test_prose_is_no_part_of_the_codes_key():
     code = 'def f(x):\n    """Old."""\n    return x + 1\n'
     assert meaning(code) == meaning("# A comment.\n\n" + code.replace("Old", "New"))
@@ -118,10 +222,10 @@ def test_an_attribute_that_collides_with_ours_is_named(name, value):
 
 
 def test_a_step_that_lost_its_worker_fails_its_explainer_alone(monkeypatch):
-    def call(self, function, *given):
-        if getattr(given[0], "name", "") == "lime":
+    def call(self, step):
+        if getattr(step.keywords.get("explainer"), "name", "") == "lime":
             raise WorkerLost("it killed its worker")
-        return function(*given)
+        return step()
 
     monkeypatch.setattr(Workers, "call", call)
     result = sb.evaluate(TASK, small_net(TASK), ["lime", "gradient"], samples=4)

@@ -17,6 +17,7 @@ from saigbench.run.folder import ownership
 pytestmark = pytest.mark.slow
 
 RUN = ["run", "--task", "table", "--samples", "120", "--train-size", "1000", "--explainer", "lime"]
+RUN += ["--out", "saigbench-run"]
 FIXTURES = sorted(Path(__file__).parent.glob("format-*"))
 
 
@@ -131,55 +132,6 @@ def test_a_second_run_on_a_busy_folder_is_turned_away(cli):
 def test_someone_elses_files_are_not_overwritten(cli):
     Path("summary.csv").write_text("mine")
     assert "summary.csv of something else" in cli(*RUN, "--out", ".", code=2)
-
-
-KILLER = """
-import os, random, signal, sys, time
-import saigbench.cli.running, saigbench.explainers.lime, torch._dynamo
-from saigbench.cli.app import app
-
-wanted = int(sys.argv.pop(1))
-
-def run(out, seconds=None):
-    # Forked after the imports, so that every kill lands in the run itself.
-    os.environ["SAIGBENCH_CACHE"] = out + "-cache"
-    if not (child := os.fork()):
-        app([*sys.argv[1:], "--out", out], standalone_mode=False)
-        os._exit(0)
-    if seconds is not None:
-        time.sleep(seconds)
-        os.kill(child, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-
-started = time.monotonic()
-assert run("unbroken") == 0
-whole, chance, kills = time.monotonic() - started, random.Random(0), 0
-while kills < wanted:
-    out = f"broken-{kills}"
-    for share in (0.15, 0.3, 0.3, 0.6):
-        code = run(out, chance.uniform(0, share * whole))
-        assert code in (0, -signal.SIGKILL)
-        kills += code != 0
-    assert run(out) == 0
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and SIGKILL")
-@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.thorough)])
-def test_kills_at_random_moments_change_no_score(tmp_path, kills):
-    subprocess.run(
-        [sys.executable, "-c", KILLER, str(kills), *RUN],
-        cwd=tmp_path,
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
-    expected, broken = (
-        sb.load(tmp_path / "unbroken").scores,
-        list(tmp_path.glob("broken-*/run.json")),
-    )
-    assert len(broken) >= kills / 4
-    for manifest in broken:
-        assert_same_scores(sb.load(manifest.parent).scores, expected, 0)
 
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from saigbench.run.plan.study import study_of
 
 import saigbench as sb
 from saigbench.report import figures
 from saigbench.run.plan.settings import validated
-from saigbench.run.plan.study import study_of
 
 CODE = """
 import numpy as np

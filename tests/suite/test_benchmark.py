@@ -123,7 +123,7 @@ def test_folders_of_several_people_make_one_leaderboard(cli, monkeypatch, no_pag
         assert per_input(both, name).equals(per_input(own, "mine"))
     assert len(per_input(both, "lime")) == 200
     assert both.costs.seconds.notna().sum() == 2
-    assert both.settings["units"][0]["explainers"][1]["options"]["rows"] == 50
+    assert both.settings["units"][0]["explainers"][-1]["options"]["rows"] == 50
     assert "torch" in both.settings["suite"]["entrants"]["mine (bob)"]["libraries"]
 
     monkeypatch.setattr(entering, "machine", lambda: "another")
@@ -134,7 +134,7 @@ def test_folders_of_several_people_make_one_leaderboard(cli, monkeypatch, no_pag
     assert "far" in everyone._findings.rankings[0].best
     assert "one of the folders" in cli("compare", "ann", "bob", "--out", "ann", code=2)
     assert "holds other results" in cli("compare", "ann", "--out", "bob", code=2)
-    assert "take mine off" in cli("benchmark", "--task", "table", "--out", "bob")
+    assert "It drops mine" in cli("benchmark", "--task", "table", "--out", "bob")
     released = Path(__file__).parents[1] / "released" / "format-1"
     assert "holds no benchmark" in cli("compare", "ann", released, code=2)
 

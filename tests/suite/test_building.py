@@ -56,11 +56,11 @@ def test_results_on_a_rebuilt_suite_are_not_mixed_with_those_on_v1(built, cli):
     suite, folder = built
     sb.benchmark({"mine": "occlusion"}, folder, out="rebuilt")
     sb.benchmark(tasks=["table"], out="official")
-    assert sb.load("rebuilt").settings["suite"]["name"] == str(folder)
+    assert sb.load("rebuilt").settings["suite"]["name"] == f"./{folder.name}"
     refusal = cli("compare", "rebuilt", "official", code=2)
     assert suite.about.hash in refusal
     assert archive.opened("v1").about.hash in refusal
-    assert "not made on this suite" in cli("benchmark", "--out", "rebuilt", code=2)
+    assert "holds results on the suite" in cli("benchmark", "--out", "rebuilt", code=2)
 
 
 def test_a_net_that_the_description_would_change_is_refused():

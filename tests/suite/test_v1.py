@@ -12,7 +12,7 @@ import torch
 import saigbench as sb
 from saigbench.explainers.explainer import Explainer
 from saigbench.run.execute import steps
-from saigbench.run.plan.study import load_metrics
+from saigbench.run.plan.metrics import load_metrics
 from saigbench.scoring.controls import RunTruth
 from saigbench.scoring.conventions import Conventions
 from saigbench.suite import archive
@@ -79,7 +79,7 @@ def test_every_method_and_control_scores_as_it_did(suite, seed, task):
     for name, shipped in scores.groupby("explainer"):
         offered = name
         if name in recorded:
-            found = steps.attributions(Explainer.of(name), model, problem, seed, None)
+            found = steps.attributions(Explainer.of(name), model, problem.question, seed, None)
             assert ("skipped" in found) == bool(recorded[name].skipped), name
             offered = found.get("attributions")
         conventions, run = Conventions.of(record.manifest), RunTruth.of([whole])

@@ -129,14 +129,13 @@ def _faults(board: Board) -> Iterator[Check]:
         yield Check("set-up", warning=True, facts={"text": text})
     for name, records in board.explainers.items():
         total = len(records) * board.units[0].samples
-        for kind in ("errors", "flags"):
-            if causes := sum((Counter(getattr(each, kind)) for each in records), Counter[str]()):
-                facts = {
-                    "count": causes.total(),
-                    "total": total,
-                    "cause": causes.most_common()[0][0],
-                }
-                yield Check(kind, causes.total() / total, True, facts, (name,))
+        if causes := sum((Counter(each.errors) for each in records), Counter[str]()):
+            facts = {
+                "count": causes.total(),
+                "total": total,
+                "cause": causes.most_common()[0][0],
+            }
+            yield Check("errors", causes.total() / total, True, facts, (name,))
         if len(records) < len(board.units):
             facts = {"count": len(records), "total": len(board.units)}
             yield Check("missing seeds", warning=True, facts=facts, methods=(name,))

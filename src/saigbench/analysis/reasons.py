@@ -1,64 +1,16 @@
 """Top reasons, row by row: where each method names other parts than the ground truth does."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from saigbench.core.arrays import Arrays, Bools, Floats, Ints
-from saigbench.core.problem import Problem
 from saigbench.core.truth import Kind
 from saigbench.metrics.metric import unit_peak
 from saigbench.metrics.reasons import named, top_set
 from saigbench.record import UnitRecord
-
-WORST_ROWS = 5
-_PREFIX = "review/"
-
-
-def _misses(sums: Floats, truth: Floats, top: int) -> Floats:
-    """The share of each row's truth that the named reasons fall short of the true ones by."""
-    got = np.take_along_axis(truth, named(sums, truth, top), axis=1).sum(axis=1)
-    short = (np.sort(truth)[:, -top:].sum(axis=1) - got) / np.maximum(
-        np.abs(truth).sum(axis=1), 1e-300
-    )
-    return np.where(top_set(sums, truth, top) == 0, short, 0)
-
-
-def _worst(sums: Floats, truth: Floats, top: int) -> Ints:
-    misses = _misses(sums, truth, top)
-    return np.argsort(-misses, kind="stable")[: min(WORST_ROWS, np.count_nonzero(misses))]
-
-
-def gathered(
-    unit: UnitRecord, kind: Kind, problems: Iterable[tuple[Problem, Mapping[str, Floats]]]
-) -> Arrays:
-    """What a review keeps: truth and attributions per component, and its worst rows' cells."""
-    assert unit.review is not None
-    parts: dict[str, list[Floats]] = {}
-    for problem, attributions in problems:
-        found = {"removal": problem.removal, "shapley": problem.shapley}
-        found |= {
-            "errors": problem.shapley_errors,
-            "first": problem.halves[0],
-            "second": problem.halves[1],
-        }
-        masks = np.broadcast_to(problem.masks, (*problem.masks.shape[:2], *problem.layout.shape))
-        for name, maps in attributions.items():
-            flat = np.where(np.isfinite(maps), maps, 0).reshape(len(maps), -1)
-            found[f"by {name}"] = np.einsum("nd,nkd->nk", flat, masks.reshape(*masks.shape[:2], -1))
-        for name, values in found.items():
-            parts.setdefault(name, []).append(values)
-    kept = {name: np.concatenate(values) for name, values in parts.items()}
-    if cells := unit.layout.cells:
-        worst = [
-            _worst(v, kept[kind], unit.review.top) for k, v in kept.items() if k.startswith("by ")
-        ]
-        kept["shown"] = np.unique(np.concatenate([np.empty(0, int), *worst]))
-        frame = cells.frame(cells.inputs[kept["shown"]])
-        texts = frame.astype(object).map(lambda v: f"{v:.6g}" if isinstance(v, float) else str(v))
-        kept["cells"] = texts.where(frame.notna(), "missing").to_numpy(str)
-    return {_PREFIX + name: values for name, values in kept.items()}
+from saigbench.scoring.reasons import worst_rows
 
 
 @dataclass(frozen=True)
@@ -103,7 +55,7 @@ class Reasons:
         return np.asarray((said != true) & (self.right[name][0] == 0)[:, None])
 
     def worst_rows(self, name: str) -> Ints:
-        return _worst(self.sums(name), self.truth, self.top)
+        return worst_rows(self.sums(name), self.truth, self.top)
 
     def cell(self, row: int, part: str) -> str | None:
         """A row's value, where the part is one column and the record holds the row's cells."""

@@ -55,7 +55,7 @@ def run(
         Path | None, Argument(help="A TOML file. Flags override it.", show_default=False)
     ] = None,
     preset: Annotated[
-        str | None, flag(_WHAT, "quick (default), standard, paper or photos.", "NAME")
+        str | None, flag(_WHAT, "quick (default), standard, photos, or the paper's.", "NAME")
     ] = None,
     task: Annotated[
         list[str] | None, flag(_WHAT, "Repeatable. With options: table:step=zero.", "NAME")
@@ -80,14 +80,14 @@ def run(
     ] = None,
     seed: Annotated[int | None, flag(_WHAT, "The first seed (0).", "N")] = None,
     budget: Annotated[
-        int | None, flag(_WHAT, "Model rows per input for every sampling method.", "ROWS")
+        int | None, flag(_WHAT, "Model evaluations per input for every sampling method.", "N")
     ] = None,
     train: Annotated[
         bool,
         flag(_WHAT, "Train your torch module, instead of using it as it is.", None, "--train"),
     ] = False,
     train_size: Annotated[
-        int | None, flag(_WHAT, "Training scenes, for every model that is trained.", "N")
+        int | None, flag(_WHAT, "Training inputs, for every model that is trained.", "N")
     ] = None,
     image_size: Annotated[
         int | None, flag(_WHAT, "Pixels a side, for birds and photographs.", "N")
@@ -102,8 +102,18 @@ def run(
     sign: Annotated[str | None, flag(_TRUTH, "abs (default) or positive.", "NAME")] = None,
     spread: Annotated[str | None, flag(_TRUTH, "copy (default) or divide.", "NAME")] = None,
     rank_by: Annotated[
-        str | None, flag(_TRUTH, "The verdict's metric (effect_rank).", "METRIC")
+        str | None, flag(_TRUTH, "The verdict's metric (effect_fit).", "METRIC")
     ] = None,
+    metric: Annotated[
+        list[str] | None, flag(_TRUTH, "Repeatable. One more metric, such as sim_minmax.", "NAME")
+    ] = None,
+    target: Annotated[
+        str | None, flag(_TRUTH, "The class to explain. By default, the predicted one.", "CLASS")
+    ] = None,
+    only_correct: Annotated[
+        bool,
+        flag(_TRUTH, "Score only the inputs that the model gets right.", None, "--only-correct"),
+    ] = False,
     focus: Annotated[
         str | None, flag(_TRUTH, "Test this explainer against each of the others.", "NAME")
     ] = None,
@@ -117,6 +127,15 @@ def run(
         bool, flag(_TRUTH, "Rerun on random weights and for a wrong class.", None, "--sanity")
     ] = False,
     out: Annotated[Path | None, flag(_HOW, "The run folder (saigbench-run).", "DIR")] = None,
+    show_inputs: Annotated[
+        bool | None,
+        flag(
+            _HOW,
+            "Keep inputs in the result. By default, all but your table's rows.",
+            None,
+            "--show-inputs/--hide-inputs",
+        ),
+    ] = None,
     add: Annotated[
         bool, flag(_HOW, "Add --explainer to the run in --out, and keep the rest.", None, "--add")
     ] = False,
@@ -135,6 +154,7 @@ def run(
         key: value for key, value in locals().items() if value is not None and value is not False
     }
     flags.pop("config", None)
+    flags |= {} if show_inputs is None else {"show_inputs": show_inputs}
     with exit_codes():
         from saigbench.run.plan.settings import combine, normal, read_config
 
@@ -143,7 +163,7 @@ def run(
         settings = combine(filed, flags)
         from saigbench.cli.running import run_study
 
-        if not run_study(settings, command, {**filed, **normal(flags)} if add else None):
+        if run_study(settings, command, {**filed, **normal(flags)}, add).has_failures:
             raise typer.Exit(FAILED)
 
 
@@ -156,12 +176,15 @@ def report(
             None, "Repeatable. The exported tables' columns; by default the one that ranks.", "NAME"
         ),
     ] = None,
+    details: Annotated[
+        bool, flag(None, "Print every table, and not just the answer.", None, "--details")
+    ] = False,
 ) -> None:
     """Rebuild the report from stored results, with LaTeX and Markdown tables and PDF figures."""
     with exit_codes():
         from saigbench.cli.output import rebuild
 
-        rebuild(folder, metric or [])
+        rebuild(folder, metric or [], details)
 
 
 @app.command()
@@ -170,7 +193,7 @@ def show(
     out: Annotated[
         Path | None, Option(help="A .png, .pdf or .svg file; TASK.png by default.")
     ] = None,
-    samples: Annotated[int, Option(min=1, max=20, help="How many scenes.")] = 4,
+    samples: Annotated[int, Option(min=1, max=20, help="How many inputs.")] = 4,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Draw a task's samples, masks and removals."""
@@ -187,15 +210,21 @@ def export(
     task: WhichTask = None,
     model: WhichModel = None,
     seed: WhichSeed = None,
+    run_code: Annotated[
+        bool,
+        flag(
+            None, "Run the Python files that the run names, if you trust them.", None, "--run-code"
+        ),
+    ] = False,
 ) -> None:
     """Write a run's inputs, targets, training data and model, to be explained elsewhere."""
     with exit_codes():
-        from saigbench.run.execute.exchange import Which, export_unit
+        from saigbench.run import exchange
 
         if suite := suites.meant_by(folder):
-            suites.export(suite, Which(task, model, seed), to)
+            suites.export(suite, exchange.Which(task, model, seed), to)
             return
-        for line in export_unit(folder, Which(task, model, seed), to):
+        for line in exchange.export(folder, exchange.Which(task, model, seed), to, run_code):
             typer.echo(line)
 
 
@@ -217,20 +246,22 @@ def score(
 ) -> None:
     """Add attributions made elsewhere to a run."""
     with exit_codes():
-        from saigbench.cli.output import finish
-        from saigbench.run.execute.exchange import Which, add_attributions
+        from saigbench.cli.running import carried_out
+        from saigbench.run import exchange
         from saigbench.run.folder import ownership, records
 
+        given = exchange.Which(task, model, seed), file, name, axes
         if suite := suites.meant_by(folder):
-            suites.score(suite, folder, out, Which(task, model, seed), file, name, axes)
-            return
-        if out:
+            findings = suites.score(suite, folder, out, *given)
+        elif out:
             raise InputError(f"--out is for a suite. A run's scores are added to {folder} itself.")
-        records.read(folder)
-        with ownership.opened(folder) as opened:
-            record = add_attributions(opened, Which(task, model, seed), file, name, axes)
-            if finish(opened, record).has_failures:
-                raise typer.Exit(FAILED)
+        else:
+            records.read(folder)  # So that a folder which is no run is left as it is.
+            with ownership.opened(folder) as opened:
+                study = exchange.study_of(records.read(folder), opened.store, *given)
+                findings = carried_out(study, opened)
+        if findings.has_failures:
+            raise typer.Exit(FAILED)
 
 
 @app.command("list")

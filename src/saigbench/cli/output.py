@@ -7,37 +7,30 @@ from rich.console import Console
 from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.core.errors import unknown
-from saigbench.record import Record
 from saigbench.report import drawing, exports, publish, samples, terminal
 from saigbench.run.folder import records
-from saigbench.run.folder.ownership import REPORT, Folder, opened
+from saigbench.run.folder.ownership import REPORT, opened
 from saigbench.run.plan.settings import validated
 from saigbench.run.plan.tasks import task_of
 
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def _print(findings: Findings, details: bool = False) -> None:
+def show(findings: Findings, folder: Path, details: bool = False) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = terminal.WIDTH
     terminal.show(console, findings, details)
-
-
-def finish(folder: Folder, record: Record) -> Findings:
-    _print(findings := Findings(record))
-    records.write(folder, findings)
-    print(f"\nReport: {folder.path / REPORT}")
-    return findings
+    print(f"\nReport: {folder / REPORT}")
 
 
 def rebuild(path: Path, metrics: list[str], details: bool = False) -> None:
     records.read(path)  # So that a folder which is no run is left as it is.
     with opened(path) as folder:
         publish.check(findings := Findings(records.read(path)), metrics)
-        _print(findings, details)
         records.present(folder, findings, metrics)
-    print(f"\nReport: {path / REPORT}\nTables: {path / 'tables'}\nFigures: {path / 'figures'}")
+    show(findings, path, details)
+    print(f"Tables: {path / 'tables'}\nFigures: {path / 'figures'}")
 
 
 def show_task(spelled: str, out: Path | None, count: int, seed: int) -> None:
@@ -46,5 +39,6 @@ def show_task(spelled: str, out: Path | None, count: int, seed: int) -> None:
     task = task_of(validated({"tasks": [spelled]}).tasks[0])
     batch = task.sample(min(count, task.available("test") or count), seed)
     out = out or Path(f"{exports.file_name(task.name) or 'task'}.png")
-    files.write(out, drawing.encoded(samples.picture(task, batch), out.suffix.lower()[1:]))
+    picture = drawing.encoded(samples.picture(task, batch), out.suffix.lower()[1:])
+    files.write_own(out, picture, drawing.MARK)
     print(out)

@@ -60,6 +60,14 @@ def review(
     budget: Annotated[int | None, _option("Samples per row for sampling methods.", "N")] = None,
     batch_size: Annotated[int | None, _option("The most rows in one model call.", "N")] = None,
     device: Annotated[str | None, _option("cpu (default), cuda, mps or auto.", "NAME")] = None,
+    show_inputs: Annotated[
+        bool | None,
+        _option(
+            "Keep inputs in the result. By default, all but your table's rows.",
+            None,
+            "--show-inputs/--hide-inputs",
+        ),
+    ] = None,
     out: Annotated[Path | None, _option("The result's folder (saigbench-review).", "DIR")] = None,
 ) -> None:
     """Find out whose top reasons are right, for your fitted model on your own rows."""
@@ -68,8 +76,9 @@ def review(
         from saigbench.cli import reviewing
 
         command = spelled("review", model, {k: v for k, v in flags.items() if k != "model"})
-        failed, missed = reviewing.review(flags, require or [], command)
-        for line in missed:
-            typer.echo(f"Requirement missed: {line}", err=True)
+        failed, outcomes = reviewing.review(flags, require or [], command)
+        for met, text in outcomes:
+            typer.echo(f"Requirement {'met' if met else 'missed'}: {text}", err=not met)
+        missed = not all(met for met, _ in outcomes)
         if missed or failed:
             raise typer.Exit(MISSED if missed else FAILED)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,52 +10,69 @@ from saigbench.analysis.findings import Findings
 from saigbench.cli.running import carried_out
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import Options, checked
-from saigbench.reviewing.study import Question, study_of
+from saigbench.reviewing.study import RowOptions, study_of
+from saigbench.run.execute.study import Study
 from saigbench.run.folder import records
+from saigbench.run.folder.ownership import opened
 from saigbench.run.plan.explainers import explainer_of
-from saigbench.run.plan.settings import parsed, validated
+from saigbench.run.plan.settings import Settings, parsed, validated
 from saigbench.run.plan.subjects import subject_from
+from saigbench.run.running import default_folder
 from saigbench.tasks.own.dialect import Decimal, Dialect
 
 _REQUIREMENT = re.compile(r"(?P<name>.+):(?P<terms>\w+=.+)")
 
 
-def _requirement(text: str) -> tuple[str, dict[str, str], Findings | None]:
+def _requirement(text: str) -> tuple[str, dict[str, str], Path | None]:
     if not (found := _REQUIREMENT.fullmatch(text.strip())):
         raise InputError(
             f"In --require {text}, write EXPLAINER:METRIC=VALUE or EXPLAINER:no_worse_than=DIR."
         )
     terms = dict(each.partition("=")[::2] for each in re.split(r",\s*(?=\w+=)", found["terms"]))
-    # Read now: the saved result may be in the very folder that this review writes.
     saved = terms.pop("no_worse_than", None)
-    return found["name"], terms, Findings(records.read(Path(saved))) if saved else None
+    return found["name"], terms, Path(saved) if saved else None
 
 
-def review(flags: Options, required: Sequence[str], command: str) -> tuple[bool, list[str]]:
-    """Whether an input failed, and the requirements that were missed."""
-    requirements = [_requirement(text) for text in required]
-    asked = {key: flags[key] for key in Question.model_fields if key in flags}
+def _study(flags: Options, command: str) -> Study:
+    asked = {key: flags[key] for key in RowOptions.model_fields if key in flags}
     groups = (each.partition("=") for each in flags.get("group", ()))
-    question = parsed(
-        Question, asked | {"groups": {name: members.split("+") for name, _, members in groups}}
+    options = parsed(
+        RowOptions, asked | {"groups": {name: members.split("+") for name, _, members in groups}}
     )
-    run = ("seed", "kind", "output", "returns", "budget", "batch_size", "device", "out")
-    chosen = {"models": [flags["model"]], "explainers": flags.get("explainer", [])}
+    run = {key: flags[key] for key in Settings.model_fields if key in flags and key != "samples"}
     settings = validated(
-        {"out": "saigbench-review"} | {key: flags[key] for key in run if key in flags} | chosen
+        run | {"models": [flags["model"]], "explainers": flags.get("explainer", [])}
     )
     decimal = checked("decimal", Decimal | None, flags.get("decimal"))
     dialect = Dialect(text=flags.get("text", ()), missing=flags.get("missing", ()), decimal=decimal)
     explainers = [explainer_of(choice) for choice in settings.explainers] or None
-    given = flags["rows"], flags["background"], explainers, question, settings, dialect
+    given = flags["rows"], flags["background"], explainers, options, settings, dialect
     subject_for = partial(subject_from, settings.models[0], seed=settings.seed, settings=settings)
-    study = replace(study_of(subject_for, *given), command=command)
+    return study_of(subject_for, *given, command)
+
+
+def review(
+    flags: Options, required: Sequence[str], command: str
+) -> tuple[bool, list[gate.Outcome]]:
+    """Whether an input failed, and the outcome of each requirement."""
+    requirements = [_requirement(text) for text in required]
+    saved = {path: Findings(records.read(path)) for _, _, path in requirements if path}
+    if (out := flags.get("out")) and out.resolve() in map(Path.resolve, saved):
+        raise InputError(
+            f"This review would replace the saved result in {out} that it is judged against. "
+            "Choose another --out."
+        )
+    study = _study(flags, command)
     for name, terms, _ in requirements:
-        if name not in (names := [each.name for each in study.explainers]):
-            raise unknown("explainer in --require", name, names)
+        if name not in study.explainers:
+            raise unknown("explainer in --require", name, study.explainers)
         gate.thresholds_of(terms, study.metrics)
-    findings = carried_out(study)
-    failed = any(
-        u.error or any(e.errors for e in u.explainers) for u in findings.record.manifest.units
+    with opened(out or default_folder("saigbench-review", study, saved)) as folder:
+        findings = carried_out(study, folder)
+    units = findings.record.manifest.units
+    failed = any(unit.error or any(each.errors for each in unit.explainers) for unit in units)
+    judged = (
+        gate.outcomes(findings, name, terms, saved[path] if path else None)
+        for name, terms, path in requirements
     )
-    return failed, [text for each in requirements for text in gate.misses(findings, *each)]
+    return failed, [outcome for outcomes in judged for outcome in outcomes]

@@ -8,11 +8,13 @@ import typer
 from typer import Argument, Option
 
 from saigbench.cli.exits import FAILED, exit_codes
+from saigbench.cli.flags import spelled
 from saigbench.core.errors import InputError
 from saigbench.suite import SUITES
 
 if TYPE_CHECKING:
-    from saigbench.run.execute.exchange import Which
+    from saigbench.analysis.findings import Findings
+    from saigbench.run.exchange import Which
     from saigbench.suite.frozen import Suite
 
 OUT = Path("saigbench-benchmark")
@@ -29,37 +31,28 @@ def benchmark(
     task: Annotated[
         list[str] | None, Option(help="Repeatable. All the suite's by default.", metavar="NAME")
     ] = None,
-    out: Annotated[Path, Option(help="The folder to write.", metavar="DIR")] = OUT,
+    out: Annotated[Path | None, Option(help=f"The folder to write ({OUT}).", metavar="DIR")] = None,
     batch_size: Annotated[
         int | None, Option(help="The most rows in one model call.", metavar="N")
     ] = None,
 ) -> None:
     """Place your methods among the reference methods of a frozen suite. The first is the focus."""
     with exit_codes():
-        from saigbench.cli import progress
-        from saigbench.cli.output import finish
+        from saigbench.cli.running import carried_out
         from saigbench.run.folder.ownership import opened
         from saigbench.run.plan.explainers import explainers_from
-        from saigbench.suite import archive
-        from saigbench.suite.entering import Entry
+        from saigbench.run.running import default_folder
+        from saigbench.suite import archive, entering
 
-        methods, tasks = explainer or [], task or []
-        entry = Entry(archive.opened(suite), explainers_from(methods), task or None, batch_size)
-        flags = [f"--explainer={each}" for each in methods] + [f"--task={each}" for each in tasks]
-        command = shlex.join(["saigbench", "benchmark", f"--suite={suite}", *flags])
-        with opened(out) as folder:
-            console = progress.stderr()
-            if dropped := entry.dropped_from(folder):
-                console.print(
-                    f"This will take {', '.join(dropped)} off the leaderboard in {out}. To keep "
-                    "that, stop now, choose another --out, and join the two with saigbench compare."
-                )
-            with progress.shown(console) as show:
-                record = entry.scored_in(folder, show, command)
-            findings = finish(folder, record)
-        if findings.has_failures or any(
-            each.name in findings.unranked for each in entry.explainers
-        ):
+        flags = {"suite": suite, "explainer": explainer or [], "task": task or []}
+        given = archive.opened(suite), explainers_from(explainer or []), task or None
+        study = entering.study_of(*given, batch_size=batch_size)
+        with opened(out or default_folder(OUT.name, study)) as folder:
+            study = entering.study_of(
+                *given, folder.store, batch_size, spelled("benchmark", None, flags)
+            )
+            findings = carried_out(study, folder)
+        if findings.has_failures or study.explainers.keys() & set(findings.unranked):
             raise typer.Exit(FAILED)
 
 
@@ -75,9 +68,11 @@ def compare(
 ) -> None:
     """Join several benchmarks on one suite into one leaderboard."""
     with exit_codes():
-        from saigbench.cli.output import finish
+        from saigbench.analysis.findings import Findings
+        from saigbench.cli import output
+        from saigbench.run.folder import records
         from saigbench.run.folder.ownership import opened
-        from saigbench.suite.joining import compared
+        from saigbench.suite.comparing import compared
 
         if out.resolve() in [each.resolve() for each in folders]:
             raise InputError(f"{out} is one of the folders to compare. Choose another with --out.")
@@ -86,7 +81,8 @@ def compare(
         with opened(out) as folder:
             if folder.manifest and not folder.manifest.command.startswith("saigbench compare "):
                 raise InputError(f"{out} holds other results. Choose another folder with --out.")
-            finish(folder, record)
+            records.write(folder, findings := Findings(record))
+        output.show(findings, out)
 
 
 @commands.command()
@@ -107,10 +103,14 @@ def meant_by(folder: Path) -> "Suite | None":
     """For `export` and `score`: the suite of that name, or that of a benchmark's folder."""
     from saigbench.run.folder.ownership import MANIFEST, manifest_in
     from saigbench.suite import archive
-    from saigbench.suite.joining import suite_of
 
     if (manifest := manifest_in(folder)) and manifest.suite:
-        return suite_of(manifest, folder)
+        if (suite := archive.opened(manifest.suite.name)).about.hash != manifest.suite.hash:
+            raise InputError(
+                f"{folder} was made on a suite with hash {manifest.suite.hash}, but "
+                f"{suite.about.name} here has {suite.about.hash}. Repeat its benchmark."
+            )
+        return suite
     named = str(folder) in SUITES or (folder / archive.MANIFEST).is_file()
     return archive.opened(str(folder)) if named and not (folder / MANIFEST).exists() else None
 
@@ -132,11 +132,15 @@ def score(
     file: Path,
     name: str,
     axes: str | None,
-) -> None:
-    from saigbench.cli.output import finish
+) -> "Findings":
+    from saigbench.cli.running import carried_out
+    from saigbench.run.folder import records
     from saigbench.run.folder.ownership import MANIFEST, opened
-    from saigbench.suite.exchange import add_attributions
+    from saigbench.run.running import check_suite
+    from saigbench.suite import exchange
 
     with opened(out or (source if (source / MANIFEST).exists() else OUT)) as folder:
-        if finish(folder, add_attributions(suite, folder, which, file, name, axes)).has_failures:
-            raise typer.Exit(FAILED)
+        check_suite(folder, suite.record.manifest)
+        earlier = records.read(folder.path) if (folder.path / MANIFEST).exists() else None
+        study = exchange.study_of(suite, earlier, folder.store, which, file, name, axes)
+        return carried_out(study, folder)

@@ -34,3 +34,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write(path: Path, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_own(path: Path, content: str | bytes, mark: str) -> None:
+    """Under a name that the user gave. Files of ours hold `mark`, and no others are replaced."""
+    if os.path.lexists(path) and not (path.is_file() and mark.encode() in path.read_bytes()):
+        raise InputError(
+            f"{path} exists, and saigbench did not make it. Move it, or choose another name."
+        )
+    write(path, content)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from pydantic import TypeAdapter, ValidationError
 
 from saigbench.core.errors import InputError, unknown
+from saigbench.core.privacy import shareable
 
 Options: TypeAlias = Mapping[str, Any]
 """Keywords for a task, a model or an explainer. Its signature gives their types."""
@@ -48,7 +49,7 @@ def checked(what: str, annotation: Any, value: Any) -> Any:
 
 def labelled(name: str, options: Mapping[str, object]) -> str:
     """A name with options, spelled as the command line takes it: table:step=zero."""
-    listed = ",".join(f"{key}={value}" for key, value in options.items())
+    listed = ",".join(f"{key}={value}" for key, value in shareable(dict(options)).items())
     return f"{name}:{listed}" if listed else name
 
 

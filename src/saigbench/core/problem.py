@@ -99,11 +99,6 @@ class Problem:
         return Question(*(getattr(self, each.name) for each in fields(Question)))
 
     @cached_property
-    def question_key(self) -> str:
-        """Of all that an explainer is given."""
-        return digest(self.layout, self.background.key, self.samples, self.inputs, self.targets)
-
-    @cached_property
     def key(self) -> str:
         return digest(self.layout, self.background.key, *self.arrays().values())
 

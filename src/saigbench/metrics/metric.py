@@ -27,7 +27,8 @@ class Metric:
     form: Form = "map"
     signed: bool = False
     """Whether values keep their signs, whatever the sign rule. Maps then do not sum to 1."""
-    modalities: tuple[str, ...] = ("image", "series", "table")
+    modalities: tuple[str, ...] | None = None
+    """Those that it applies to. None means all."""
     spatial: bool = False
     """Whether it needs the grid. If not, maps come flat, and without unmeasured features."""
     background: bool = False

@@ -164,11 +164,6 @@ WORDINGS = {
         "{methods} failed on inputs",
         "{methods} failed on {count} of {total} inputs: {cause}",
     ),
-    "flags": Wording(
-        "explainer",
-        "{methods} fails a check",
-        "{methods} is flagged on {count} of {total} inputs: {cause}",
-    ),
     "missing seeds": Wording(
         "explainer",
         "{methods} lacks some seeds",

@@ -15,6 +15,8 @@ from matplotlib.textpath import text_to_path
 from saigbench.core.arrays import Floats
 from saigbench.modalities.modality import Modality, Panel
 
+MARK = "Drawn by saigbench"
+"""In each picture's metadata, so that it can be told from a file of the user's."""
 SIGNED = mpl.colormaps["RdBu_r"]
 """The one scale for signed values: blue is against the class, white nothing, red for it."""
 DISTINCT = (
@@ -55,7 +57,7 @@ def styled() -> Iterator[None]:
 @styled()
 def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=dpi)
+    figure.savefig(content, format=kind, dpi=dpi, metadata={"Creator": MARK})
     return content.getvalue()
 
 

@@ -1,6 +1,7 @@
 """From the arguments of a review to a `Study`, which the usual engine runs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 
 import pandas as pd
@@ -11,14 +12,14 @@ from saigbench.core.seeds import digest
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer
 from saigbench.models.adapters import boosters, estimator
-from saigbench.record import ReviewRecord
 from saigbench.reviewing import data
 from saigbench.reviewing.rows import Rows, some
+from saigbench.run.execute.study import Study, new_study
 from saigbench.run.plan.explainers import explainers_from
 from saigbench.run.plan.presets import PRESETS
 from saigbench.run.plan.settings import Settings
-from saigbench.run.plan.study import Study, Unit
 from saigbench.run.plan.subjects import Subject
+from saigbench.run.plan.units import Unit
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.tasks.own.parts import Parts, Windows
 
@@ -28,12 +29,10 @@ _NETS = ("deeplift", "integrated-gradients", "gradient-shap", "gradient")
 _ANY = ("kernel-shap", "lime", "occlusion")
 
 
-class Question(BaseModel):
-    """What a review asks, beyond a run's settings."""
+class RowOptions(BaseModel):
+    """Which of the user's rows are scored, and what their parts are."""
 
     model_config = ConfigDict(frozen=True)
-    target: str | None = None
-    top: int | None = Field(None, ge=1)
     samples: int | None = Field(None, ge=1, le=MOST_ROWS)
     groups: Mapping[str, Sequence[str | int]] = {}
     parts: Parts = "both"
@@ -76,44 +75,46 @@ def study_of(
     rows: object,
     background: object,
     explainers: list[Explainer] | None,
-    question: Question,
+    options: RowOptions,
     settings: Settings,
     dialect: Dialect,
+    command: str = "",
 ) -> Study:
-    ours, theirs = data.loaded(rows, background, question.drop, question.index, dialect)
-    if len(ours) > MOST_ROWS and not question.samples:
+    ours, theirs = data.loaded(rows, background, options.drop, options.index, dialect)
+    if len(ours) > MOST_ROWS and not options.samples:
         raise InputError(
             f"There are {len(ours):,} rows, and the limit is {MOST_ROWS:,}. Set samples=."
         )
-    count = min(len(ours), question.samples or MOST_ROWS)
+    count = min(len(ours), options.samples or MOST_ROWS)
     labels = ours.index if isinstance(ours, pd.DataFrame) else pd.RangeIndex(len(ours))
     ours, labels = (some(each, count, "rows", settings.seed) for each in (ours, labels.to_numpy()))
-    groups = {name: list(map(str, members)) for name, members in question.groups.items()}
-    task = Rows(ours, theirs, settings.seed, groups, question.parts, question.windows)
+    groups = {name: list(map(str, members)) for name, members in options.groups.items()}
+    task = Rows(ours, theirs, settings.seed, groups, options.parts, options.windows)
     task.warnings += tuple(dict.fromkeys(dialect.warnings))
     if (subject := subject_for(task)).trained is None:
         raise InputError(
             f"{subject.name} is not a fitted model, and a review trains nothing. Fit it first."
         )
     _check_columns(subject.trained, ours)
-    top = question.top or min(3, len(task.components) - 1)
+    top = settings.top or min(3, len(task.components) - 1)
     if top >= len(task.components):
         raise InputError(
             f"top is {top}, but there are {len(task.components)} columns or groups. Ask for fewer."
         )
-    review = ReviewRecord(
-        index=[each if isinstance(each, int) else str(each) for each in pd.Index(labels).tolist()],
-        rows_key=_rows_key(ours),
-        target=question.target,
-        top=top,
-        correlated=task.correlated[:10],
-    )
-    value = {"output": "value"} if question.target == "value" else {}
-    settings = settings.model_copy(update={"samples": count, "rank_by": "top_set"} | value)
+    about = {
+        "index": [
+            each if isinstance(each, int) else str(each) for each in pd.Index(labels).tolist()
+        ],
+        "rows_key": _rows_key(ours),
+        "correlated": task.correlated,
+    }
+    settings = settings.model_copy(update={"samples": count, "top": top, "rank_by": "top_set"})
     if explainers is None:
         preset = (
             PRESETS["photos"] if task.removal.paint else {"explainers": _defaults(subject.trained)}
         )
         explainers = explainers_from(preset["explainers"])
         settings = settings.model_copy(update={"budget": settings.budget or preset.get("budget")})
-    return Study(settings, [Unit(task, subject, settings.seed, review)], explainers)
+    unit = Unit(task, subject, settings.seed, explainers, settings.target, about=about)
+    # Once finished, a review runs the user's code again, and keeps no copy of their rows.
+    return replace(new_study(settings, [unit], command), keep_steps=False)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from scipy.special import softmax
 
-from saigbench.core.arrays import Bools, Floats, Ints, spans
+from saigbench.core.arrays import Bools, Floats, Inputs, Ints, spans
+from saigbench.core.errors import InputError
 from saigbench.core.model import Predictor, label_text
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import uniform_rows
@@ -47,6 +48,13 @@ def _matched(model: Predictor, task: Task) -> Ints | None:
     chosen, labels = model(examples.inputs).argmax(axis=1), examples.targets.argmax(axis=1)
     orders = [ours, np.argsort(task.classes)[ours]]
     return max(orders, key=lambda order: (order[chosen] == labels).sum())
+
+
+def predicted_classes(model: Predictor, task: Task, inputs: Inputs) -> Ints:
+    with model.in_use():
+        if model.output == "value" or (classes := _matched(model, task)) is None:
+            raise InputError("only_correct needs a model whose classes are the task's.")
+        return np.asarray(classes[model(inputs.copy()).argmax(axis=1)])
 
 
 def behaviour(
@@ -112,7 +120,8 @@ def of_truth(chunks: Iterable[Problem], kind: Kind, donors: bool) -> dict[str, f
     """Means over the run's inputs of what can be told from the truth alone."""
     seen: dict[str, list[Floats]] = {}
     for problem in chunks:
-        found = {"undefined": ~problem.defined(kind), "zero_filled": problem.zero_filled}
+        undefined = np.delete(~problem.defined(kind), np.flatnonzero(problem.left_out))
+        found = {"undefined": undefined, "zero_filled": problem.zero_filled}
         removal = np.where(problem.defined("removal")[:, None], problem.removal, 0)
         if (audited := np.isfinite(problem.shapley).all(axis=1)).any():
             shapley = np.where(problem.defined("shapley")[:, None], problem.shapley, 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from saigbench.core.arrays import Ints
-from saigbench.core.problem import Problem
+from saigbench.core.problem import Question
 from saigbench.core.seeds import generator
 
 WEIGHTS, CLASS = CHECKS = "random weights", "wrong class"
@@ -11,7 +11,7 @@ PREFIX = "sanity="
 """Of the reruns' names in the table of variants."""
 
 
-def wrong_targets(problem: Problem, columns: int, seed: int) -> Ints:
+def wrong_targets(problem: Question, columns: int, seed: int) -> Ints:
     """For each input, any other column, evenly."""
     steps = [generator(CLASS, seed, sample).integers(1, columns) for sample in problem.samples]
     return np.asarray((problem.targets + steps) % columns)

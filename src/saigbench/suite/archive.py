@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import zipfile
 from os import PathLike
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from saigbench.core import files
+from saigbench.core import files, limits
 from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, describe, unknown
 from saigbench.core.seeds import digest
 from saigbench.record import COLUMNS, Manifest, Record
 from saigbench.report.exports import file_name
-from saigbench.run.folder.store import DAMAGE, read_arrays
+from saigbench.run.folder import migration, records
+from saigbench.run.folder.store import DAMAGE
 from saigbench.suite import SUITES
 from saigbench.suite.frozen import Suite
 
@@ -42,7 +44,7 @@ def _unpacked(path: Path) -> Arrays:
         name.removesuffix(_HALVES): (array[0].astype(np.uint16) * 256 + array[1]).view(np.float16)
         if name.endswith(_HALVES)
         else array
-        for name, array in read_arrays(path).items()
+        for name, array in limits.read_arrays(path).items()
     }
 
 
@@ -55,7 +57,10 @@ def write(suite: Suite, folder: Path) -> None:
             small = frame.astype(dict.fromkeys(frame.select_dtypes("float"), np.float32))
             packed = small.to_parquet(index=False, compression="zstd", compression_level=19)
             files.write(folder / f"{name}.parquet", packed)
-    files.write(folder / _GALLERY, _packed(record.gallery))
+    # Maps that are only drawn are halved.
+    shown = records.flat_gallery(record).items()
+    halved = {key: array.astype(np.float16) if "/by " in key else array for key, array in shown}
+    files.write(folder / _GALLERY, _packed(halved))
     # On one line, since git may change line ends, and with them the hash.
     files.write(folder / MANIFEST, record.manifest.model_dump_json())
 
@@ -78,11 +83,15 @@ def opened(which: str | PathLike[str]) -> Suite:
         raise unknown("suite", which, SUITES)
     found = _hash(folder)
     # Only the very files that were published may bear a published name.
-    name = next((n for n, known in SUITES.items() if known == found), str(folder.resolve()))
+    name = next((n for n, known in SUITES.items() if known == found), f"./{folder.resolve().name}")
     if shipped and name != which:
         raise InputError(f"The files in {folder} are not the suite {which}. Reinstall saigbench.")
     try:
-        manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        manifest = Manifest.model_validate(
+            migration.manifest(
+                limits.parsed(json.loads, (folder / MANIFEST).read_bytes(), MANIFEST)
+            )
+        )
         if not manifest.suite:
             raise ValueError("it names no tracks")
         tasks = dict.fromkeys(unit.task for unit in manifest.units)
@@ -92,9 +101,10 @@ def opened(which: str | PathLike[str]) -> Suite:
             key: array.astype(np.float32) if array.dtype == np.float16 else array
             for key, array in _unpacked(folder / _GALLERY).items()
         }
-    except DAMAGE as error:
+    except (*DAMAGE, LookupError, TypeError) as error:
         raise InputError(
             f"{folder} is damaged ({describe(error)[:120]}). Build it again."
         ) from None
     about = manifest.suite.but(name=name, hash=found)
-    return Suite(Record(manifest.but(suite=about), tables, gallery), arrays)
+    by_unit = records.gallery_by_unit(gallery, manifest)
+    return Suite(Record(manifest.but(suite=about), tables, by_unit), arrays)

@@ -10,25 +10,22 @@ from torch import nn
 from saigbench.core import files
 from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError
-from saigbench.core.problem import Background
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
-from saigbench.models import checkup, training
+from saigbench.models import training
 from saigbench.models.job import Job
-from saigbench.record import Manifest, MetricRecord, Record, SuiteRecord, UnitRecord
-from saigbench.run.execute import ahead, steps
-from saigbench.run.execute.runner import Runner, outlined
-from saigbench.run.execute.versions import libraries
+from saigbench.record import Record, SuiteRecord, UnitRecord
+from saigbench.run.execute import ahead, engine
+from saigbench.run.execute.preparing import background_of
+from saigbench.run.execute.sources import of_task
+from saigbench.run.execute.study import Study, new_study
+from saigbench.run.execute.work import Progress, Work, quiet
 from saigbench.run.folder.ownership import STEPS
 from saigbench.run.folder.store import Store
-from saigbench.run.plan.settings import validated
-from saigbench.run.plan.study import Study, Unit, study_of
-from saigbench.scoring.controls import CONTROLS
+from saigbench.run.plan.settings import Settings, validated
+from saigbench.run.plan.units import Unit, units_of
 from saigbench.suite import archive, nets
-from saigbench.suite.frozen import Suite, SuiteStore
-from saigbench.suite.scoring import Progress, Scorer, quiet
-from saigbench.truth.measure import Scenes
-from saigbench.truth.reference import Reference
+from saigbench.suite.frozen import Suite
 
 _MARK = ".saigbench-suite"
 
@@ -38,6 +35,7 @@ class Design:
     tracks: Mapping[str, Sequence[str]]
     methods: Sequence[str]
     metrics: Sequence[str]
+    rank_by: str
     seeds: int
     samples: int
 
@@ -58,6 +56,7 @@ V1 = Design(
         *("sim", "kl", "auc"),
         *("effect_rank", "part_rank", "part_rank_mean", "top_part", "sign_agreement"),
     ),
+    rank_by="effect_rank",
     seeds=10,
     samples=20,
 )
@@ -67,93 +66,56 @@ def _named(group: str, arrays: Arrays) -> Arrays:
     return {f"{group}/{name}": array for name, array in arrays.items()}
 
 
-def _frozen(runner: Runner, unit: Unit, background: Background) -> tuple[UnitRecord, str, Arrays]:
+def _frozen(unit: Unit, settings: Settings, work: Work) -> tuple[UnitRecord, str, Arrays]:
     """A unit's record, its net's layers, and its arrays. All is measured on the rounded weights."""
-    task, study = unit.task, runner.study
-    trained = training.train(unit.subject.untrained, Job(task, unit.seed), unit.subject.options)
+    trained = training.train(
+        unit.subject.untrained, Job(unit.task, unit.seed), unit.subject.options
+    )
     assert isinstance(trained, nn.Sequential)
     layers, weights = nets.described(trained)
     key = digest(layers, *weights.values())
-    model = checkup.checked(
-        nets.built(layers, weights), task.layout, background.rows[:32], study.reading
+    rounded = replace(
+        unit, subject=replace(unit.subject, trained=nets.built(layers, weights), key=key)
     )
-    ready = steps.Ready(model, key, background, None, None, [])
-    scenes = Scenes(task, unit.seed, 0, study.settings.samples)
-    content = [key, task.fingerprint(), background.key, scenes.key()]
-
-    def stored(kind: str, *call: object) -> Arrays:
-        name = runner.step(kind, lambda: content, lambda: runner.workers.call(*call))  # type: ignore[arg-type]
-        return runner.store.get(name)
-
-    kind = study.settings.kind
-    sample = Reference(**stored("reference", steps.reference_sample, model, unit, 0, kind))
-    problem = stored("problem", steps.problem, model, scenes, background, kind, None, sample)
-    figures = stored("audit", steps.behaviour, unit, ready)
-    first = scenes.draw(1)
+    prepared = of_task(rounded, settings).prepare(work, lambda doing, done: None)
+    (problem,) = map(prepared.problem, prepared.problems)
+    first = unit.task.draw(0, 1, unit.seed, "test")
     removed = np.concatenate(
         [first.render(keep) for keep in ~np.eye(first.masks.shape[1], dtype=bool)]
     )
-    record = outlined(unit, scenes.count).but(
-        key=digest(key, unit.seed),
-        model_key=key,
-        output=model.output,
-        columns=model.columns,
-        figures={name: float(value) for name, value in figures.items()},
-        steps=[f"problem-{digest(background.key, *problem.values())}"],
-    )
-    return (
-        record,
-        layers,
-        _named("weights", weights) | _named("problem", problem) | {"removed": removed},
-    )
+    record = prepared.record.but(steps=[f"problem-{problem.key}"], background="")
+    arrays = _named("weights", weights) | _named("problem", problem.arrays())
+    return record, layers, arrays | {"removed": removed}
 
 
-def _posed(design: Design, study: Study, store: Store, progress: Progress) -> Suite:
+def _posed(design: Design, work: Work) -> Suite:
     """The suite without any scores."""
-    runner, units, arrays = Runner(study, store), [], {}
-    tracks = {name: list(tasks) for name, tasks in design.tracks.items()}
-    for task in (task for tasks in tracks.values() for task in tasks):
-        own, found = [unit for unit in study.units if unit.task.name == task], []
-
-        def training_on(unit: Unit, doing: str, done: float) -> None:
-            progress(
-                f"{unit.task.name}, models", f"training seed {unit.seed}", unit.seed / design.seeds
-            )
-
-        ahead.fill_cache(own, training_on)
+    tasks = [task for tasks in design.tracks.values() for task in tasks]
+    asked = {"seeds": design.seeds, "samples": design.samples, "rank_by": design.rank_by}
+    settings = validated({"tasks": tasks, "metrics": design.metrics} | asked)
+    units, records, arrays = units_of(settings)[0], [], {}
+    for task in tasks:
+        own, found = [unit for unit in units if unit.task.name == task], []
+        ahead.fill_cache(own, work.progress)
         # One background for all of a task's models: ten would not fit the suite's 20 MB.
-        background = steps.background_of(own[0])
-        for unit in own:
-            training_on(unit, "training", 0)
-            record, layers, of_unit = _frozen(runner, unit, background)
-            units.append(record)
+        background = background_of(own[0])
+        for number, unit in enumerate(own):
+            work.progress(unit.title, f"training seed {unit.seed}", number / len(own))
+            record, layers, of_unit = _frozen(replace(unit, background=background), settings, work)
+            records.append(record)
             found.append(of_unit)
         arrays[task] = {name: np.stack([each[name] for each in found]) for name in found[0]}
         arrays[task] |= _named("background", {"rows": background.rows, "mean": background.mean})
         arrays[task]["layers"] = np.array(layers)
-        progress(f"{task}, models", "done", 1)
-    scored = {name: study.metrics[name] for name in design.metrics}
-    manifest = Manifest(
-        settings=study.settings.model_dump(mode="json", exclude={"tasks", "out"}),
-        libraries=libraries(),
-        metrics={n: MetricRecord(best=m.best, worst=m.worst) for n, m in scored.items()},
-        suite=SuiteRecord(name="", hash="", tracks=tracks),
-        units=units,
+        work.progress(own[0].title, "done", 1)
+    manifest = new_study(settings, units).base.manifest
+    manifest = manifest.but(
+        settings=settings.model_dump(mode="json", exclude={"tasks", "out"}),
+        metrics={name: manifest.metrics[name] for name in design.metrics},
+        suite=SuiteRecord(name="", hash="", tracks={n: list(t) for n, t in design.tracks.items()}),
+        units=records,
     )
-    return Suite(Record(manifest, {}), arrays)
-
-
-def _for_any_machine(record: Record) -> Record:
-    """Without times and steps, which are this machine's. Maps that are only drawn are halved."""
-    units = [
-        unit.but(explainers=[each.but(seconds=None, steps=[]) for each in unit.explainers])
-        for unit in record.manifest.units
-    ]
-    gallery = {
-        key: array.astype(np.float16) if key.rpartition("/")[2].isdigit() else array
-        for key, array in record.gallery.items()
-    }
-    return replace(record, manifest=record.manifest.but(units=units), gallery=gallery)
+    return Suite(Record(manifest), arrays)
 
 
 def build(folder: Path, design: Design = V1, progress: Progress = quiet) -> Suite:
@@ -161,12 +123,17 @@ def build(folder: Path, design: Design = V1, progress: Progress = quiet) -> Suit
     if folder.is_file() or (any(folder.glob("*")) and not (folder / STEPS / _MARK).exists()):
         raise InputError(f"{folder} holds something else. Choose a new or an empty folder.")
     files.write(folder / STEPS / _MARK, "")
-    tasks = [task for tasks in design.tracks.values() for task in tasks]
-    study = study_of(validated({"tasks": tasks, "seeds": design.seeds, "samples": design.samples}))
-    suite, plans = _posed(design, study, Store(folder / STEPS), progress), []
-    scorer = Scorer(SuiteStore(suite, folder / STEPS), [*map(Explainer.of, design.methods)])
-    for task in tasks:
-        plans += scorer.plans(task, scorer.explained(task, progress), CONTROLS)
-        progress(task, "done", 1)
-    archive.write(replace(suite, record=_for_any_machine(scorer.record(plans))), folder)
+    work = Work(Store(folder / STEPS), progress=progress)
+    suite, methods = _posed(design, work), [Explainer.of(each) for each in design.methods]
+    manifest = suite.record.manifest
+    sources = [suite.source(unit, methods) for unit in manifest.units]
+    record = engine.run(
+        Study(suite.record, validated(manifest.settings), sources, whole_tasks=True), work
+    )
+    # Times and steps are this machine's.
+    units = [
+        unit.but(explainers=[each.but(seconds=None, steps=[]) for each in unit.explainers])
+        for unit in record.manifest.units
+    ]
+    archive.write(replace(suite, record=record.but(units=units, stamp="")), folder)
     return archive.opened(folder)

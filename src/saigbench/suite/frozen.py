@@ -1,8 +1,7 @@
 """A suite in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -10,10 +9,14 @@ from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.model import Target
 from saigbench.core.problem import Background, Problem
+from saigbench.core.seeds import digest
+from saigbench.explainers.explainer import Explainer
 from saigbench.models import checkup
 from saigbench.models.predictor import Model
 from saigbench.record import Record, SuiteRecord, UnitRecord
-from saigbench.run.folder.store import Store
+from saigbench.run.execute.sources import Prepared, Source
+from saigbench.run.execute.versions import machine
+from saigbench.run.execute.work import Keyed
 from saigbench.suite import nets
 
 
@@ -71,13 +74,12 @@ class Suite:
             )
         return model
 
+    def source(
+        self, unit: UnitRecord, explainers: Sequence[Explainer], batch_size: int | None = None
+    ) -> Source:
+        def model() -> Keyed[Model]:
+            # A step holds its time, so one that another machine made is not reused.
+            return Keyed(self.model(unit, batch_size), digest(unit.model_key, machine()))
 
-class SuiteStore(Store):
-    """A benchmark's steps. The Problems stay in the suite."""
-
-    def __init__(self, suite: Suite, folder: Path, lasting: bool = True) -> None:
-        super().__init__(folder, lasting)
-        self.suite = suite
-
-    def problems(self, unit: UnitRecord) -> Iterator[Problem]:
-        return iter([self.suite.problem(unit)])
+        prepared = Prepared(unit, lambda index: self.problem(unit), model)
+        return Source(unit, explainers, lambda work, tell: prepared)

@@ -1,6 +1,7 @@
 """Truth for a batch, and the Problem that a run makes of a task's scenes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,9 +27,11 @@ def _shapley(game: Game, seed: int = 0, start: int = 0) -> tuple[Floats, Floats]
     return shapley.exact(game)
 
 
-def measure(model: Predictor, batch: Batch, kind: Kind, spread: Spread = "copy") -> Truth:
+def measure(
+    model: Predictor, batch: Batch, kind: Kind, spread: Spread = "copy", column: int | None = None
+) -> Truth:
     with model.in_use():
-        game = Game(model, batch)
+        game = Game(model, batch, None if column is None else np.full(len(batch), column))
         if kind == "shapley":
             values, errors = _shapley(game)
         else:
@@ -51,6 +54,7 @@ class Scenes:
     def draw(self, most: int | None = None) -> Batch:
         return self.task.draw(self.start, min(self.count, most or self.count), self.seed, "test")
 
+    @cached_property
     def key(self) -> str:
         """Of the scenes, their masks and labels, each single removal, and some larger ones."""
         batch, players = self.draw(), len(self.task.components)
@@ -58,7 +62,8 @@ class Scenes:
         keeps = enumerate([*mixed, *~np.eye(players, dtype=bool)])
         renders = [digest(batch.render(keep, number % batch.draws)) for number, keep in keeps]
         arrays = batch.inputs, batch.labels, batch.masks, batch.measured
-        return digest(self.task.layout, self.start, *arrays, renders)
+        task = self.task.layout, self.task.layout.cells and self.task.layout.cells.key
+        return digest(*task, self.task.fingerprint(), self.seed, self.start, *arrays, renders)
 
 
 def _audit_shapley(game: Game, scenes: Scenes) -> Floats:

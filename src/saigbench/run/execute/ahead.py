@@ -1,7 +1,6 @@
 """Training reference nets ahead of a run, side by side. Each keeps one core busy, and no more."""
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 
 import torch
@@ -9,10 +8,11 @@ import torch
 from saigbench.modalities import modality_of
 from saigbench.models import training
 from saigbench.models.job import Job
-from saigbench.run.plan.study import Unit
+from saigbench.run.execute.work import Progress
+from saigbench.run.plan.units import Unit
 
 
-def fill_cache(units: list[Unit], progress: Callable[[Unit, str, float], None]) -> None:
+def fill_cache(units: list[Unit], progress: Progress) -> None:
     """An error is left for the unit's own turn, which meets it again and records it."""
     waiting = [
         unit
@@ -28,7 +28,7 @@ def fill_cache(units: list[Unit], progress: Callable[[Unit, str, float], None]) 
         def watch(done: float) -> None:
             if stopped.is_set():
                 raise CancelledError
-            progress(unit, "training", done)
+            progress(unit.title, "training", done)
 
         job = Job(unit.task, unit.seed, progress=watch)
         training.train(unit.subject.untrained, job, unit.subject.options)

@@ -1,24 +1,34 @@
-"""From stored steps to a run's record, a Problem at a time."""
+"""From one unit's scores and attributions to its record."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from saigbench.analysis import reasons
 from saigbench.core.arrays import Array, Arrays, Bools, Floats
+from saigbench.core.privacy import shareable
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
-from saigbench.core.truth import Kind, paint
+from saigbench.core.truth import Kind
 from saigbench.metrics.metric import unit_peak
-from saigbench.record import COLUMNS, UNIT, ExplainerRecord, Manifest, Record, UnitRecord
+from saigbench.record import (
+    COLUMNS,
+    UNIT,
+    ExplainerRecord,
+    Manifest,
+    Record,
+    Row,
+    UnitRecord,
+    joined,
+)
+from saigbench.run.execute import gallery
+from saigbench.run.execute.sources import Prepared
 from saigbench.run.folder.store import Store
-from saigbench.scoring import evidence, pooling, sanity
+from saigbench.scoring import pooling, sanity
 from saigbench.scoring.agreement import pair_totals
-from saigbench.scoring.controls import CONTROLS, OCCASIONAL
+from saigbench.scoring.controls import OCCASIONAL
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.protocols import checks
 from saigbench.scoring.protocols.responses import Responses
@@ -26,23 +36,24 @@ from saigbench.scoring.score import OK, STATUSES, Answer
 from saigbench.stats.choice import HALVES
 
 _ALL_ZERO, _NOT_FINITE = "the attribution is all zero", "the attribution is not finite"
-Keys = dict[tuple[str, int], str]
-"""Steps by explainer and Problem."""
+Results = dict[str, list[Arrays]]
+"""By explainer or control, a step's result for each Problem."""
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A unit's record, and the keys of its other steps."""
+class Found:
+    scores: Results
+    reruns: Mapping[str, Results]
+    """The scores under each sanity check."""
+    faithfulness: Results
+    protocols: Results
+    responses: Sequence[Responses]
 
-    record: UnitRecord
-    scores: Keys = field(default_factory=dict)
-    faithfulness: Keys = field(default_factory=dict)
-    protocols: Keys = field(default_factory=dict)
-    sanity: dict[str, Keys] = field(default_factory=dict)
-    """The scores of each check's reruns."""
-    responses: list[str] = field(default_factory=list)
-    cases: dict[str, int] = field(default_factory=dict)
-    """The inputs for the gallery, where they are not to be chosen by their scores."""
+
+def _whole(results: Results, axis: int) -> Iterator[tuple[str, Arrays]]:
+    """Each explainer's steps, joined along their axis of inputs."""
+    for name, found in results.items():
+        yield name, {key: np.concatenate([each[key] for each in found], axis) for key in found[0]}
 
 
 def _long(grids: list[Floats], metrics: list[str], **labels: Sequence[str]) -> pd.DataFrame:
@@ -54,192 +65,166 @@ def _long(grids: list[Floats], metrics: list[str], **labels: Sequence[str]) -> p
     return pd.DataFrame(found | {"value": values.ravel()} | named)
 
 
-def _of_unit(frame: pd.DataFrame, unit: UnitRecord) -> pd.Series:
-    return (frame[UNIT] == (unit.task, unit.model, unit.seed)).all(axis=1)
-
-
-class _Collector:
-    def __init__(self, manifest: Manifest, store: Store) -> None:
-        self.manifest, self.store, self.conventions = (
-            manifest,
-            store,
-            Conventions.of(manifest.settings),
-        )
-        self.frames: dict[str, dict[Hashable, list[pd.DataFrame]]] = {name: {} for name in COLUMNS}
-        """By table and unit."""
-        self.gallery: Arrays = {}
-
-    def record(self, units: list[UnitRecord]) -> Record:
-        listed = (list(chain(*by_unit.values())) for by_unit in self.frames.values())
-        joined = (pd.concat(frames or [pd.DataFrame()], ignore_index=True) for frames in listed)
-        tables = {n: f.reindex(columns=COLUMNS[n]) for n, f in zip(COLUMNS, joined, strict=True)}
-        return Record(self.manifest.but(units=units), tables, self.gallery)
-
-    def _append(self, table: str, unit: UnitRecord, rows: object, **same: object) -> None:
-        if len(frame := pd.DataFrame(rows)):
-            where = {"task": unit.task, "model": unit.model, "seed": unit.seed}
-            own = self.frames[table].setdefault(tuple(where.values()), [])
-            own.append(frame.assign(**where, **same))
-
-    def _by_explainer(self, plan: Plan, keys: Keys) -> Iterator[tuple[str, Arrays]]:
-        """Each explainer's steps, joined along their axis of inputs."""
-        problems = range(len(plan.record.steps))
-        for name in dict.fromkeys([*(each.name for each in plan.record.explainers), *CONTROLS]):
-            if (name, 0) in keys:
-                found = [self.store.get(keys[name, index]) for index in problems]
-                axis = 2 if "statuses" in found[0] else 1
-                yield name, {k: np.concatenate([f[k] for f in found], axis) for k in found[0]}
-
-    def _add_scores(self, plan: Plan) -> None:
-        """All of a unit's explainers go into one frame, since a frame each would be slow."""
-        unit, metrics = plan.record, list(self.manifest.metrics)
-        directions = np.array([each.direction for each in self.manifest.metrics.values()])
-        names = [*self.conventions.variants(), *pooling.VARIANTS]
-        scores, statuses = {}, []
-        variants: dict[tuple[str, str], Floats] = {}
-        for name, found in self._by_explainer(plan, plan.scores):
-            summed, averaged = found["values"], found["averaged"]
-            if name in OCCASIONAL and np.isnan(summed[0]).all():
-                continue
-            pairs = zip(summed, averaged, strict=True)
-            scores[name], *others = (pooling.chosen(*both, directions) for both in pairs)
-            others += [np.where(np.isnan(averaged[0]), np.nan, summed[0]), averaged[0]]
-            variants |= {(name, variant): each for variant, each in zip(names, others, strict=True)}
-            statuses.append(found["statuses"][0].T)
-        for check, keys in plan.sanity.items():
-            for name, found in self._by_explainer(plan, keys):
-                own = pooling.chosen(found["values"][0], found["averaged"][0], directions)
-                # A rerun that fails shows nothing, and must not pass for a score that is gone.
-                answered = np.where(found["statuses"][0] == OK, own, np.nan)
-                variants[name, sanity.PREFIX + check] = answered
-        if scores:
-            rows = _long(list(scores.values()), metrics, explainer=list(scores))
-            self._append(
-                "scores", unit, rows, status=np.array(STATUSES, object)[np.ravel(statuses)]
+def _score_tables(manifest: Manifest, results: Found) -> dict[str, pd.DataFrame]:
+    """All of a unit's explainers go into one frame, since a frame each would be slow."""
+    directions = np.array([each.direction for each in manifest.metrics.values()])
+    names = [*Conventions.of(manifest.settings).variants(), *pooling.VARIANTS]
+    scores, statuses, metrics = {}, [], list(manifest.metrics)
+    variants: dict[tuple[str, str], Floats] = {}
+    for name, found in _whole(results.scores, 2):
+        summed, averaged = found["values"], found["averaged"]
+        if name in OCCASIONAL and np.isnan(summed[0]).all():
+            continue
+        pairs = zip(summed, averaged, strict=True)
+        scores[name], *others = (pooling.chosen(*both, directions) for both in pairs)
+        others += [np.where(np.isnan(averaged[0]), np.nan, summed[0]), averaged[0]]
+        variants |= {(name, variant): each for variant, each in zip(names, others, strict=True)}
+        statuses.append(found["statuses"][0].T)
+    for check, reruns in results.reruns.items():
+        for name, found in _whole(reruns, 2):
+            own = pooling.chosen(found["values"][0], found["averaged"][0], directions)
+            # A rerun that fails shows nothing, and must not pass for a score that is gone.
+            variants[name, sanity.PREFIX + check] = np.where(
+                found["statuses"][0] == OK, own, np.nan
             )
-            who, how = zip(*variants, strict=True)
-            rows = _long(list(variants.values()), metrics, explainer=who, variant=how)
-            self._append("variants", unit, rows[rows["value"].notna()])
-
-    def add_tables(self, plan: Plan) -> None:
-        unit = plan.record
-        self._add_scores(plan)
-        if answered := [Responses(**self.store.get(key)) for key in plan.responses]:
-            self._append("protocols", unit, checks.of_model(answered), explainer="")
-        for name, found in self._by_explainer(plan, plan.protocols):
-            self._append("protocols", unit, checks.of_explainer(found["values"]), explainer=name)
-        for name, found in self._by_explainer(plan, plan.faithfulness):
-            from saigbench.scoring.faithfulness import NAMES
-
-            self._append(
-                "faithfulness", unit, _long([found["values"]], list(NAMES)), explainer=name
-            )
-
-    def described(self, units: list[UnitRecord], place: int, cases: dict[str, int]) -> UnitRecord:
-        """With what needs the attributions themselves: faults and costs, agreement, the gallery."""
-        unit, kind = units[place], self.conventions.kind
-        scored = [each for each in unit.explainers if not each.skipped]
-        seen: dict[str, list[tuple[Array, ...]]] = {each.name: [] for each in scored}
-        peers = [u for u in units if (u.task, u.model, u.error) == (unit.task, unit.model, "")]
-        shown = (cases or self._cases(unit)) if peers[0] is unit else {}
-        inputs, averaged = [], self._averaged(unit)
-        for index, problem in enumerate(self.store.problems(unit)):
-            answers = {}
-            inputs.append(digest(problem.inputs))
-            for explainer in scored:
-                found = self.store.get(explainer.steps[index])
-                answers[explainer.name] = answer = Answer(found["attributions"], problem)
-                seen[explainer.name].append(_per_input(found, answer, problem, kind))
-            pairs = pair_totals(answers, problem, self.conventions.sign, averaged)
-            self._append("agreement", unit, list(pairs))
-            for case, sample in shown.items():
-                for row in np.flatnonzero(problem.samples == sample):
-                    exhibit = self._exhibit(unit, problem, row, answers).items()
-                    self.gallery |= {f"{place}/{case}/{k}": np.array(v) for k, v in exhibit}
-        if unit.review:
-            maps = (
-                (problem, {e.name: self.store.get(e.steps[index])["attributions"] for e in scored})
-                for index, problem in enumerate(self.store.problems(unit))
-            )
-            self.gallery |= reasons.gathered(unit, kind, maps)
-        return unit.but(
-            inputs_key=digest(inputs),
-            explainers=[_summed(each, seen.get(each.name)) for each in unit.explainers],
-        )
-
-    def _rows_of(self, table: str, unit: UnitRecord) -> pd.DataFrame:
-        where = unit.task, unit.model, unit.seed
-        return pd.concat(self.frames[table].get(where) or [pd.DataFrame(columns=COLUMNS[table])])
-
-    def _averaged(self, unit: UnitRecord) -> dict[str, Bools]:
-        ways = pooling.choices(self._rows_of("variants", unit), "effect_rank", 1)
-        return dict(zip(ways["explainer"], (ways[list(HALVES)] == "mean").to_numpy(), strict=True))
-
-    def _cases(self, unit: UnitRecord) -> dict[str, int]:
-        """The inputs on which the methods do typically, best and worst."""
-        scores, metric = self._rows_of("scores", unit), self.manifest.settings["rank_by"]
-        scores = scores[(scores["metric"] == metric) & ~scores["explainer"].isin(CONTROLS)]
-        means = scores.groupby("sample")["value"].mean().dropna()
-        merits = (means * self.manifest.metrics[metric].direction).round(4)
-        order = merits.sort_values(kind="stable").index.tolist() or [0]
-        return {"typical": order[len(order) // 2], "best": order[-1], "worst": order[0]}
-
-    def _exhibit(
-        self, unit: UnitRecord, problem: Problem, row: int, answers: dict[str, Answer]
-    ) -> Arrays:
-        truth = problem.truth(self.conventions.kind)[[row]]
-        maps = {"truth": paint(truth, problem.masks[[row]], self.conventions.spread)[0]}
-        for number, explainer in enumerate(unit.explainers):
-            if explainer.name in answers:
-                maps[str(number)] = answers[explainer.name].maps[row]
-        known = {"sample": problem.samples[row], "input": problem.inputs[row]}
-        if unit.fill:
-            known["cells"] = problem.masks[row, :, 0].argmax(axis=0).astype(np.uint8)
-        return known | {name: values.astype(np.float32) for name, values in maps.items()}
+    if not scores:
+        return {}
+    main = _long(list(scores.values()), metrics, explainer=list(scores))
+    who, how = zip(*variants, strict=True)
+    other = _long(list(variants.values()), metrics, explainer=who, variant=how)
+    status = pd.Series(STATUSES).array.take(np.ravel(statuses))
+    return {"scores": main.assign(status=status), "variants": other[other["value"].notna()]}
 
 
-def _per_input(found: Arrays, answer: Answer, problem: Problem, kind: Kind) -> tuple[Array, ...]:
+def _other_tables(results: Found) -> dict[str, pd.DataFrame]:
+    rows = (
+        [row | {"explainer": ""} for row in checks.of_model(results.responses)]
+        if results.responses
+        else []
+    )
+    for name, found in _whole(results.protocols, 1):
+        rows += [row | {"explainer": name} for row in checks.of_explainer(found["values"])]
+    tables = {"protocols": pd.DataFrame(rows)}
+    if grids := {name: found["values"] for name, found in _whole(results.faithfulness, 1)}:
+        from saigbench.scoring.faithfulness import NAMES
+
+        tables["faithfulness"] = _long(list(grids.values()), list(NAMES), explainer=list(grids))
+    return tables
+
+
+def _per_input(found: Arrays, answer: Answer, problem: Problem, kind: Kind) -> Arrays:
     finite = np.isfinite(found["attributions"].reshape(len(problem), -1)).all(axis=1)
     unusable = np.where(finite, _ALL_ZERO, _NOT_FINITE)
     errors = np.where(answer.usable, "", np.where(found["errors"] != "", found["errors"], unusable))
     # Where nothing moves the output, zeros are the right answer, and no score is given anyway.
     errors[(errors == _ALL_ZERO) & ~problem.defined(kind)] = ""
     gaps = np.abs(unit_peak(answer.sums) - unit_peak(problem.removal)).max(axis=1)
-    exact = np.where(problem.defined("removal"), gaps < 1e-4, np.nan)
-    return errors, found["rows"], found["seconds"], exact
+    costs = {name: found[name] for name in ("rows", "evaluations", "seconds") if name in found}
+    return costs | {
+        "errors": errors,
+        "exact": np.where(problem.defined("removal"), gaps < 1e-4, np.nan),
+    }
 
 
-def _summed(explainer: ExplainerRecord, seen: list[tuple[Array, ...]] | None) -> ExplainerRecord:
-    if not seen:
-        return explainer
-    errors, *measured = map(np.concatenate, zip(*seen, strict=True))
-    known = (values[np.isfinite(values)] for values in measured)
-    rows, seconds, exact = (float(each.mean()) if len(each) else None for each in known)
-    reasons = dict(Counter(filter(None, errors.tolist())))
-    return explainer.but(errors=reasons, rows=rows, seconds=seconds, exact=exact or 0)
+def _described(explainer: ExplainerRecord, inputs: Arrays) -> ExplainerRecord:
+    """With its faults, and its mean costs."""
+    errors: Array = inputs.pop("errors")
+    known = {name: values[np.isfinite(values)] for name, values in inputs.items()}
+    means = {name: float(values.mean()) for name, values in known.items() if len(values)}
+    return explainer.but(errors=dict(Counter(filter(None, errors.tolist()))), **means)
 
 
-def collected(manifest: Manifest, plans: Iterable[Plan], store: Store) -> Record:
-    collector, units = _Collector(manifest, store), []
-    for plan in plans:
-        units.append(unit := plan.record)
-        if not unit.error:
-            collector.add_tables(plan)
-            found = evidence.of_truth(store.problems(unit), collector.conventions.kind, unit.donors)
-            units[-1] = unit.but(figures=unit.figures | found)
-            units[-1] = collector.described(units, len(units) - 1, plan.cases)
-    return collector.record(units)
+def raised(explainer: ExplainerRecord) -> int:
+    """On how many inputs it gave no attribution at all."""
+    return sum(n for why, n in explainer.errors.items() if why not in (_ALL_ZERO, _NOT_FINITE))
 
 
-def extended(record: Record, place: int, plan: Plan, store: Store) -> Record:
-    """A finished record, with the plan's scores in place of any of the same names in that unit."""
-    collector, units = _Collector(record.manifest, store), list(record.manifest.units)
-    collector.gallery = {k: v for k, v in record.gallery.items() if not k.startswith(f"{place}/")}
-    units[place], names = plan.record, {name for name, _ in plan.scores}
-    for table, frame in record.tables.items():
-        replaced = frame["explainer"].isin(names) | (table == "agreement")
-        kept = frame[~(_of_unit(frame, plan.record) & replaced)]
-        collector.frames[table] = {key: [rows] for key, rows in kept.groupby(UNIT, sort=False)}
-    collector.add_tables(plan)
-    units[place] = collector.described(units, place, plan.cases)
-    return collector.record(units)
+def _averaged(base: Record, unit: UnitRecord, variants: pd.DataFrame) -> dict[str, Bools]:
+    """Whether effect_rank averages each explainer's even and odd inputs, or sums them."""
+    earlier = base.tables["variants"]
+    earlier = earlier[(earlier["task"] == unit.task) & (earlier["seed"] == unit.seed)]
+    both = joined("variants", [earlier[earlier["model"] == unit.model], variants])
+    ways = pooling.choices(both, "effect_rank", 1)
+    return dict(zip(ways["explainer"], (ways[list(HALVES)] == "mean").to_numpy(), strict=True))
+
+
+def record(base: Record, prepared: Prepared, results: Found, store: Store) -> Record:
+    """Its explainers are also compared with those that `base` has stored attributions of."""
+    unit, conventions = prepared.record, Conventions.of(base.manifest.settings)
+    where = dict(zip(UNIT, unit.id, strict=True))
+    frames = _score_tables(base.manifest, results) | _other_tables(results)
+    tables = {
+        name: joined(name, [frames.get(name, pd.DataFrame()).assign(**where)]) for name in COLUMNS
+    }
+    new = {each.name: each for each in unit.explainers if not each.skipped}
+    earlier = (e for u in base.manifest.units if u.id == unit.id for e in u.explainers)
+    stored = {
+        e.name: e for e in earlier if not e.skipped and e.steps and all(map(store.has, e.steps))
+    }
+    averaged = _averaged(base, unit, tables["variants"]) if len(stored | new) > 1 else {}
+    shown = gallery.Gallery(base, unit, tables["scores"])
+    seen: Results = {name: [] for name in new}
+    pairs: list[Row] = []
+    inputs = []
+    for index in prepared.problems:
+        problem = prepared.problem(index)
+        found = {name: store.get(each.steps[index]) for name, each in (stored | new).items()}
+        answers = {name: Answer(each["attributions"], problem) for name, each in found.items()}
+        for name in new:
+            seen[name].append(_per_input(found[name], answers[name], problem, conventions.kind))
+        totals = pair_totals(answers, problem, conventions.sign, averaged)
+        pairs += [row | where for row in totals if row["explainer"] in new or row["other"] in new]
+        shown.add(problem, {name: found[name]["attributions"] for name in new})
+        inputs.append(digest(problem.inputs))
+    described = {name: _described(new[name], each) for name, each in _whole(seen, 0)}
+    unit = unit.but(
+        rows_key=unit.rows_key or digest(inputs),
+        explainers=[described.get(each.name, each) for each in unit.explainers],
+    )
+    tables["agreement"] = joined("agreement", [pd.DataFrame(pairs)])
+    return Record(base.manifest.but(units=[unit]), tables, {unit.id: shown.arrays()})
+
+
+def one_gallery(record: Record) -> Record:
+    """Of a task's seeds, the first one's examples are shown."""
+    first = next((unit for unit in record.manifest.units if not unit.error), None)
+    return replace(record, gallery={first.id: record.arrays(first)} if first else {})
+
+
+def skipping(record: Record, reasons: Mapping[str, str]) -> Record:
+    """With these explainers skipped in every unit, each for its reason."""
+    scores, units = record.tables["scores"], record.manifest.units
+    blank = scores[scores["explainer"].isin(list(reasons))].assign(value=np.nan, status="skipped")
+    skipped = [
+        unit.but(
+            explainers=[
+                e.but(skipped=reasons[e.name], errors={})
+                for e in unit.explainers
+                if e.name in reasons
+            ]
+        )
+        for unit in units
+    ]
+    empty = Record(record.manifest.but(units=skipped))
+    return (
+        record.merge(replace(empty, tables=empty.tables | {"scores": blank})) if reasons else record
+    )
+
+
+def for_sharing(record: Record, hidden: tuple[str, ...]) -> Record:
+    """With no full path, and none of the `hidden` secrets, in what the user or their code wrote."""
+
+    def cleaned(part: Manifest | UnitRecord | ExplainerRecord, *names: str) -> Row:
+        return {name: shareable(getattr(part, name), hidden) for name in names}
+
+    units = [
+        unit.but(
+            **cleaned(unit, "task_options", "model_options", "notes", "warnings", "error"),
+            explainers=[
+                each.but(**cleaned(each, "options", "swept", "skipped", "errors"))
+                for each in unit.explainers
+            ],
+        )
+        for unit in record.manifest.units
+    ]
+    return record.but(**cleaned(record.manifest, "command", "settings"), units=units)

@@ -11,8 +11,10 @@ from saigbench.core.model import Target
 from saigbench.explainers.running import explain
 from saigbench.models import training
 from saigbench.models.job import Job
-from saigbench.run.execute import steps
-from saigbench.run.plan.study import Study, Unit
+from saigbench.run.execute.preparing import prepare
+from saigbench.run.execute.sources import reading
+from saigbench.run.execute.study import Study
+from saigbench.run.plan.units import Unit
 
 _ROWS, _FEW_ROWS, _AUDIT_ROWS = 200, 16, 2500
 
@@ -32,12 +34,12 @@ class _Rehearsal(Job):
         return self.few
 
 
-def _rehearse(study: Study, unit: Unit) -> tuple[float, float, float]:
+def _rehearse(study: Study, unit: Unit, samples: int) -> tuple[float, float, float]:
     """Seconds for training, for truth and for explaining: each measured small, and scaled up."""
     subject, training_seconds = unit.subject, 0.0
     if subject.trained is None:
         marks: list[tuple[float, float]] = []
-        job = _Rehearsal(unit.task, unit.seed, device=study.reading.device, cache=False)
+        job = _Rehearsal(unit.task, unit.seed, device=study.settings.device, cache=False)
         job = replace(job, progress=lambda done: marks.append((time.perf_counter(), done)))
         given_scenes = subject.options.get("scenes")
         small = dict(subject.options) | ({"scenes": job.few} if given_scenes else {})
@@ -53,21 +55,21 @@ def _rehearse(study: Study, unit: Unit) -> tuple[float, float, float]:
         scenes = given_scenes or max(job.asked, default=job.few)
         training_seconds = (last - first) / share * scenes / job.few
         unit = replace(unit, subject=replace(subject, trained=model, untrained=None))
-    ready, per_input = steps.prepare(unit, study.reading), 0.0
-    given = Target(ready.model, np.zeros(1, int)), ready.background.rows[:1], unit.task.layout
-    for explainer in study.explainers:
-        rows = explainer.settings(unit.task.layout, study.settings.budget).get("rows")
-        quick = replace(
-            explainer,
-            options=dict(explainer.options) | ({"rows": min(rows, _ROWS)} if rows else {}),
-        )
+    ready, per_input = prepare(unit, reading(unit, study.settings)), 0.0
+    rows = ready.background.rows
+    given = Target(ready.model, np.zeros(1, int)), rows[:1], unit.task.layout, ready.background
+    for explainer in unit.explainers:
+        full = explainer.expected_evaluations(unit.task.layout, study.settings.budget, len(rows))
         try:
-            found = explain(quick, *given, ready.background)
+            found = explain(
+                explainer, *given, budget=min(full, _ROWS) if full and full > 2 else None
+            )
         except Inapplicable:
             continue
-        sampled = rows and rows > _ROWS and found.rows[0] > _ROWS / 2
-        per_input += found.seconds[0] * (rows / _ROWS if rows and sampled else 1)
-    some, samples = ready.background.rows[:_FEW_ROWS], study.samples(unit)
+        per_input += found.seconds[0] * np.nan_to_num(
+            full / found.evaluations[0] if full else 1, nan=1
+        )
+    some = ready.background.rows[:_FEW_ROWS]
     with ready.model.in_use():
         started = time.perf_counter()
         ready.model(some.copy())
@@ -82,12 +84,12 @@ def _span(seconds: float) -> str:
 
 
 def estimate(study: Study) -> Iterator[str]:
-    yield f"Time estimate on {study.reading.device}, from a rehearsal, if nothing is stored yet:"
+    yield f"Time estimate on {study.settings.device}, from a rehearsal, if nothing is stored yet:"
     total, seeds = 0.0, study.settings.seeds
-    for unit in study.units[::seeds]:
-        seconds = [seeds * each for each in _rehearse(study, unit)]
+    for source in study.sources[::seeds]:
+        assert source.unit is not None
+        seconds = [seeds * each for each in _rehearse(study, source.unit, source.record.samples)]
         total += sum(seconds)
         train, truth, explaining = map(_span, seconds)
-        name = f"{unit.task.name} · {unit.subject.name}"
-        yield f"  {name}: training {train}, truth {truth}, explaining {explaining}"
+        yield f"  {source.unit.title}: training {train}, truth {truth}, explaining {explaining}"
     yield f"  about {_span(total)} in all. --samples, --train-size and --image-size shrink it."

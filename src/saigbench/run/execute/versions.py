@@ -7,6 +7,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import torch
+
 from saigbench.core.seeds import digest
 
 _NUMERIC = ("saigbench", "numpy", "scipy", "torch", "captum", "scikit-learn", "pot")
@@ -58,3 +60,9 @@ def code_key() -> str:
     code = [meaning(path.read_text(encoding="utf-8")) for path in [*paths, here / "steps.py"]]
     # A build tag such as +cpu does not count: a cluster's workers may have another build.
     return digest(code, [libraries().get(name, "").partition("+")[0] for name in _NUMERIC])
+
+
+def machine() -> str:
+    """The same only where times are comparable. It does not give the host's name away."""
+    host = digest(platform.node(), platform.processor())[:8]
+    return f"{platform.machine()} {host}, {torch.get_num_threads()} threads"

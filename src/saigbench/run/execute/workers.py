@@ -32,8 +32,8 @@ class Workers:
 
     local = True
 
-    def call(self, function: Callable[..., Outcome], *arguments: object) -> Outcome:
-        return function(*arguments)
+    def call(self, step: Callable[[], Outcome]) -> Outcome:
+        return step()
 
     def each(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
         """Run pieces of the plan that do not depend on each other."""
@@ -48,8 +48,7 @@ def _on_worker(payload: bytes, code: str) -> bytes:
         )
     # Steps seed the global generators, so two in one process would disturb each other.
     with _ONE_AT_A_TIME:
-        function, arguments = cloudpickle.loads(payload)
-        return bytes(cloudpickle.dumps(function(*arguments)))
+        return bytes(cloudpickle.dumps(cloudpickle.loads(payload)()))
 
 
 class Cluster(Workers):
@@ -72,11 +71,11 @@ class Cluster(Workers):
                     taken.enter_context(self._in_flight)
             return bytes(self._client.submit(_on_worker, payload, code_key(), pure=False).result())
 
-    def call(self, function: Callable[..., Outcome], *arguments: object) -> Outcome:
+    def call(self, step: Callable[[], Outcome]) -> Outcome:
         from distributed import KilledWorker
 
         try:
-            payload = cloudpickle.dumps((function, arguments))
+            payload = cloudpickle.dumps(step)
         except Exception as error:
             raise InputError(
                 f"A model or explainer cannot be sent to the workers ({describe(error)}). "

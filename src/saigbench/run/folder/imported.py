@@ -1,78 +1,92 @@
 """Attributions made elsewhere. They cannot be computed again, so later runs keep them."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from saigbench.core import files
+from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError
+from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
-from saigbench.record import ExplainerRecord, Manifest, UnitRecord
+from saigbench.record import IMPORTED, ExplainerRecord, Manifest, UnitRecord
 from saigbench.run.folder.store import Store
 
-METHOD = "imported"
 
-
-class _Slip(BaseModel):
-    unit: str
+class Import(BaseModel):
     task: str
     model: str
     seed: int
-    samples: int
     explainer: ExplainerRecord
     problems: list[str] = []
     """The steps that hold the Problems which the attributions answer."""
 
 
 def register(store: Store, unit: UnitRecord, explainer: ExplainerRecord) -> None:
-    where = unit.model_dump(include={"task", "model", "seed", "samples"})
-    slip = _Slip(unit=unit.key, explainer=explainer, problems=unit.steps, **where)
-    name = digest(unit.key, unit.samples, explainer.name)
-    files.write(store.folder / f"imported-{name}.json", slip.model_dump_json())
+    where = unit.model_dump(include={"task", "model", "seed"})
+    entry = Import(explainer=explainer.but(skipped=""), problems=unit.steps, **where)
+    name = digest(unit.id, unit.steps, explainer.name)
+    files.write(store.folder / f"imported-{name}.json", entry.model_dump_json())
 
 
 def migrate(store: Store, manifest: Manifest) -> None:
-    """Format 1's slips do not name their Problems, but its run.json does."""
+    """Before format 3, run.json alone may say which Problems an import answers."""
+    known = [(each.explainer.name, each.problems) for each in listed(store)]
     for unit in manifest.units:
-        for explainer in unit.explainers:
-            if explainer.method == METHOD:
-                register(store, unit, explainer)
+        for each in unit.explainers:
+            stored = each.method == IMPORTED and each.steps and all(map(store.has, each.steps))
+            if stored and (each.name, unit.steps) not in known:
+                register(store, unit, each)
 
 
-def _slips(store: Store) -> Iterator[_Slip]:
+def listed(store: Store) -> list[Import]:
+    """The oldest first."""
+    found = []
     for path in sorted(store.folder.glob("imported-*.json"), key=lambda each: each.stat().st_mtime):
         try:
-            yield _Slip.model_validate_json(Path(path).read_bytes())
+            found.append(Import.model_validate_json(path.read_bytes()))
         except (OSError, ValidationError):
             raise InputError(
                 f"{path} is damaged. Delete it, and repeat its saigbench score."
             ) from None
+    return found
 
 
-def _same_question(store: Store, first: str, second: str) -> bool:
+def _same_question(stored: Arrays | None, problem: Problem) -> bool:
     """The same inputs and targets, and a model that responds to them in the same way."""
-    a, b = store.find(first), store.get(second)
-    return a is not None and all(
-        a[name].shape == b[name].shape and np.allclose(a[name], b[name], rtol=1e-4, atol=1e-5)
+    now = problem.arrays()
+    return stored is not None and all(
+        stored[name].shape == now[name].shape
+        and (
+            np.array_equal(stored[name], now[name])
+            or (
+                now[name].dtype.kind == "f"
+                and np.allclose(stored[name], now[name], rtol=1e-4, atol=1e-5)
+            )
+        )
         for name in ("inputs", "targets", "outputs", "removal")
     )
 
 
-def with_imports(store: Store, unit: UnitRecord) -> UnitRecord:
-    """The unit with the imports that explain this very model on these very inputs."""
-    fitting, others = {}, {}
-    for slip in _slips(store):
-        pairs = zip(slip.problems, unit.steps, strict=False)
-        if len(slip.problems) == len(unit.steps) and all(_same_question(store, *p) for p in pairs):
-            fitting[slip.explainer.name] = slip.explainer
-        elif (slip.task, slip.model, slip.seed) == (unit.task, unit.model, unit.seed):
-            others[slip.explainer.name] = slip.explainer
-    taken = {each.name for each in unit.explainers}
+def fitting(
+    store: Store, unit: UnitRecord, problem: Callable[[int], Problem], scored: Collection[str]
+) -> tuple[list[ExplainerRecord], list[str]]:
+    """The imports that explain this very model on these very inputs, less those already `scored`.
+
+    With a note on each that is left out, though it was made for this task, model and seed.
+    """
+    found, others = {}, set()
+    for each in listed(store):
+        if each.seed != unit.seed or each.explainer.name in scored:
+            continue
+        same = (_same_question(store.find(key), problem(n)) for n, key in enumerate(each.problems))
+        if each.problems == unit.steps or (len(each.problems) == len(unit.steps) and all(same)):
+            found[each.explainer.name] = each.explainer
+        elif (each.task, each.model, each.seed) == unit.id:
+            others.add(each.explainer.name)
     notes = [
         f"The imported '{name}' is left out: it explains other weights or inputs."
-        for name in sorted(others.keys() - fitting.keys() - taken)
+        for name in sorted(others - found.keys())
     ]
-    explainers = [fitting[name] for name in sorted(fitting.keys() - taken)]
-    return unit.but(explainers=unit.explainers + explainers, notes=unit.notes + notes)
+    return [found[name] for name in sorted(found)], notes

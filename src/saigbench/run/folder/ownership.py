@@ -1,4 +1,4 @@
-"""A run writes and removes only the files that it has recorded as its own."""
+"""saigbench writes and removes only the files that it has recorded as its own."""
 
 import json
 import os
@@ -9,34 +9,63 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from saigbench.core import files
+from saigbench.core import files, limits
 from saigbench.core.errors import InputError
+from saigbench.core.seeds import digest
 from saigbench.record import COLUMNS, FORMAT, Manifest
 from saigbench.report.exports import file_name
-from saigbench.run.folder import imported
+from saigbench.run.folder import imported, migration
 from saigbench.run.folder.store import Store
 
 MANIFEST, STEPS, REPORT, LEDGER = "run.json", "steps", "report.html", ".saigbench-files.json"
-RESULTS = (MANIFEST, REPORT, "summary.csv", "gallery.npz", *(f"{each}.parquet" for each in COLUMNS))
+GALLERY = "gallery.npz"
+RESULTS = (MANIFEST, REPORT, "summary.csv", GALLERY, *(f"{each}.parquet" for each in COLUMNS))
 PUBLISHED = ("tables", "figures")
+_PENDING = "steps/pending"
+"""New results wait here. They count once their run.json is there, which is written last."""
 _PARTIAL = re.compile(rf"\.[0-9a-f]{{32}}{files.PARTIAL}")
-_STEP = re.compile(rf"\.lock|\w+-[0-9a-f]{{32}}\.(npz|json)|{_PARTIAL.pattern}")
+_STEP = re.compile(rf"\.lock|pending|\w+-[0-9a-f]{{32}}\.(npz|json)|{_PARTIAL.pattern}")
 _FORMAT_1_TABLES = ("leaderboard", "truth", "sensitivity", "faithfulness", "protocols")
 _FORMAT_1_FIGURES = ("typical", "best", "worst", "cost", "agreement")
 
 
-def manifest_in(path: Path) -> Manifest | None:
+class NewerFormat(InputError):
+    """A later saigbench wrote the folder."""
+
+
+def current(folder: Path, name: str) -> Path:
+    """Where a result file is, also if a run was killed while it moved its results into place."""
+    pending = folder / _PENDING
+    return (
+        pending / name
+        if (pending / MANIFEST).exists() and (pending / name).exists()
+        else folder / name
+    )
+
+
+def manifest_of(path: Path) -> tuple[Manifest, dict[str, str]]:
+    """The content of a run.json, and the checksums that it lists."""
+    limits.check_bytes(path, path.stat().st_size)
+    stored = dict(limits.parsed(json.loads, path.read_bytes(), path))
+    if stored["format"] > FORMAT and "saigbench" in stored["libraries"]:
+        raise NewerFormat(
+            f"{path.parent} has format {stored['format']}, and this saigbench reads up to "
+            f"{FORMAT}. Upgrade saigbench. The folder was not changed."
+        )
+    checksums = stored.pop("checksums", {})
+    if (checksums or stored["format"] > 2) and checksums[MANIFEST] != digest(stored):
+        raise ValueError("it has changed since it was written")
+    return Manifest.model_validate(migration.manifest(stored)), checksums
+
+
+def manifest_in(folder: Path) -> Manifest | None:
     """None if there is no readable run.json of ours. A newer format is refused."""
-    with suppress(OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        stored = json.loads((path / MANIFEST).read_bytes())
-        if stored["format"] > FORMAT and "saigbench" in stored["libraries"]:
-            raise InputError(
-                f"{path} has format {stored['format']}, and this saigbench reads up to {FORMAT}. "
-                "Upgrade saigbench. The folder was not changed."
-            )
-        with suppress(ValueError):
-            return Manifest.model_validate(stored)
-    return None
+    try:
+        return manifest_of(current(folder, MANIFEST))[0]
+    except NewerFormat:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 def _unrecorded(path: Path, manifest: Manifest) -> set[str]:
@@ -50,16 +79,15 @@ def _unrecorded(path: Path, manifest: Manifest) -> set[str]:
     return {*RESULTS, *(name for name in names if published and (path / name).exists())}
 
 
-class Folder:
+class Owned:
+    """A folder that may hold the user's files too, with a list of those that are ours."""
+
     def __init__(self, path: Path) -> None:
-        self.path, self.store, self.manifest = path, Store(path / STEPS), manifest_in(path)
-        try:
-            self.owned = set(map(str, json.loads((path / LEDGER).read_bytes())))
-        except (OSError, ValueError, TypeError):
-            self.owned = _unrecorded(path, self.manifest) if self.manifest else set()
-            steps = [each.name for each in (path / STEPS).glob("*")]
-            if not self.manifest and not all(map(_STEP.fullmatch, steps)):
-                self.check([STEPS])
+        self.path, self.owned = path, set[str]()
+        with suppress(OSError, ValueError, TypeError):
+            self.owned = set(
+                map(str, limits.parsed(json.loads, (path / LEDGER).read_bytes(), LEDGER))
+            )
 
     def check(self, names: Collection[str]) -> None:
         for name in names:
@@ -77,6 +105,39 @@ class Folder:
         """Before the files are written, so that a crash leaves none of ours unrecorded."""
         self.check(names)
         self._record(self.owned | set(names))
+
+
+class Folder(Owned):
+    """A run's folder."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.store, self.manifest = Store(path / STEPS), manifest_in(path)
+        if not self.owned and self.manifest:
+            self.owned = _unrecorded(path, self.manifest)
+        elif not self.owned and not all(_STEP.fullmatch(p.name) for p in (path / STEPS).glob("*")):
+            self.check([STEPS])
+
+    def commit(self, contents: Mapping[str, bytes]) -> None:
+        """Replace the results, all of them or none, wherever the process is killed."""
+        self.claim(contents)
+        for name in sorted(contents, key=lambda name: name == MANIFEST):
+            files.write(self.path / _PENDING / name, contents[name])
+        self.settle()
+
+    def settle(self) -> None:
+        """Move complete results into place, and clear away what a killed run left half written."""
+        pending = self.path / _PENDING
+        complete = (pending / MANIFEST).exists()
+        for path in sorted(pending.glob("*"), key=lambda each: each.name == MANIFEST):
+            if complete and path.name in RESULTS:
+                path.replace(self.path / path.name)
+            elif path.name in RESULTS:
+                path.unlink()
+        for place in ("", STEPS, _PENDING, *PUBLISHED):
+            for path in (self.path / place).glob(".*"):
+                if _PARTIAL.fullmatch(path.name):
+                    path.unlink()
 
     @property
     def published(self) -> set[str]:
@@ -111,10 +172,8 @@ def opened(path: Path) -> Iterator[Folder]:
     try:
         folder = Folder(path)
         folder.claim([])
-        for leftover in (each for at in ("", STEPS, *PUBLISHED) for each in (path / at).glob(".*")):
-            if _PARTIAL.fullmatch(leftover.name):
-                leftover.unlink()
-        if folder.manifest and folder.manifest.format == 1:
+        folder.settle()
+        if folder.manifest and folder.manifest.format < 3:
             imported.migrate(folder.store, folder.manifest)
         yield folder
     finally:

@@ -1,34 +1,67 @@
 """Writing a run's results to its folder, and reading them back."""
 
-import uuid
+import hashlib
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from saigbench.analysis.findings import Findings
-from saigbench.core import files
+from saigbench.core import files, limits
+from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, describe
-from saigbench.record import COLUMNS, Manifest, Record
+from saigbench.core.seeds import digest
+from saigbench.record import COLUMNS, FORMAT, Manifest, Record, UnitId
 from saigbench.report.exports import safe_csv
-from saigbench.run.folder.ownership import MANIFEST, REPORT, RESULTS, STEPS, Folder, manifest_in
-from saigbench.run.folder.store import DAMAGE, read_arrays, write_arrays
+from saigbench.run.folder import migration
+from saigbench.run.folder.ownership import (
+    GALLERY,
+    MANIFEST,
+    REPORT,
+    STEPS,
+    Folder,
+    NewerFormat,
+    current,
+    manifest_of,
+)
+from saigbench.run.folder.store import DAMAGE, MOST_STORED_BYTES, packed
 
 _AGAIN = "Repeat the run to write it again: its finished steps are kept."
 
 
+def flat_gallery(record: Record) -> Arrays:
+    """Named "unit number/group/what"."""
+    return {
+        f"{place}/{name}": array
+        for place, unit in enumerate(record.manifest.units)
+        for name, array in record.arrays(unit).items()
+    }
+
+
+def gallery_by_unit(flat: Arrays, manifest: Manifest) -> dict[UnitId, Arrays]:
+    gallery: dict[UnitId, Arrays] = {unit.id: {} for unit in manifest.units}
+    for key, array in (
+        flat if manifest.format > 2 else migration.gallery(flat, manifest.units)
+    ).items():
+        place, _, name = key.partition("/")
+        gallery[manifest.units[int(place)].id][name] = array
+    return gallery
+
+
 def write(folder: Folder, findings: Findings) -> None:
-    record, stamp, path = findings.record, uuid.uuid4().hex, folder.path
-    folder.claim(RESULTS)
-    for name, frame in record.tables.items():
-        stamped = frame.copy(deep=False)
-        stamped.attrs = {"stamp": stamp}
-        with files.replacing(path / f"{name}.parquet") as scratch:
-            stamped.to_parquet(scratch, index=False)
-    write_arrays(path / "gallery.npz", record.gallery)
-    files.write(path / "summary.csv", safe_csv(findings.summary))
-    manifest = record.manifest.model_copy(update={"stamp": stamp})
-    files.write(path / MANIFEST, manifest.model_dump_json(indent=1, fallback=repr))
+    record = findings.record
+    contents = {
+        f"{name}.parquet": each.to_parquet(index=False) for name, each in record.tables.items()
+    }
+    contents[GALLERY] = packed(flat_gallery(record))
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+    about = json.loads(record.manifest.but(format=FORMAT).model_dump_json(fallback=repr))
+    about["checksums"] = checksums | {MANIFEST: digest(about)}
+    contents["summary.csv"] = safe_csv(findings.summary).encode()
+    contents[MANIFEST] = json.dumps(about, indent=1, ensure_ascii=False).encode()
+    folder.commit(contents)
     present(folder, findings)
 
 
@@ -47,21 +80,46 @@ def present(folder: Folder, findings: Findings, metrics: Sequence[str] | None = 
         folder.publish(for_a_paper(findings, metrics))
 
 
+def _most_bytes(manifest: Manifest) -> tuple[float, float]:
+    """What a table and the gallery of such a run can hold, with room to spare."""
+    table = gallery = 2.0**20
+    for unit in manifest.units:
+        maps = len(unit.explainers) + 20
+        table += 2000.0 * maps * (unit.samples + maps) * len(manifest.metrics)
+        per_part = unit.samples * len(unit.components) if manifest.top else 0
+        gallery += maps * (
+            10_000 + 1000.0 * len(unit.layout.columns) + 64 * unit.layout.size + 16 * per_part
+        )
+    return min(table, MOST_STORED_BYTES), min(gallery, MOST_STORED_BYTES)
+
+
 def read(folder: Path) -> Record:
-    if not (folder / MANIFEST).is_file():
+    if not (path := current(folder, MANIFEST)).is_file():
         hint = _AGAIN if (folder / STEPS).is_dir() else "Give a folder that saigbench run wrote."
         raise InputError(f"{folder} has no {MANIFEST}. {hint}")
-    path, tables, known = folder / MANIFEST, {}, manifest_in(folder)
+
+    def checked(name: str) -> Path:
+        nonlocal path
+        with (path := current(folder, name)).open("rb") as stream:
+            found = hashlib.file_digest(stream, "sha256").hexdigest()
+        if manifest.format > 2 and found != checksums[name]:
+            raise ValueError(f"it has changed, or belongs to another run than {MANIFEST}")
+        return path
+
     try:
-        manifest = known or Manifest.model_validate_json(path.read_bytes())
+        (manifest, checksums), tables = manifest_of(path), {}
+        for_table, for_gallery = _most_bytes(manifest)
         for name, columns in COLUMNS.items():
-            path = folder / f"{name}.parquet"
+            limits.check_parquet(checked(f"{name}.parquet"), for_table)
             tables[name] = pd.read_parquet(path, columns=columns)
-            if tables[name].attrs.pop("stamp", manifest.stamp) != manifest.stamp:
-                raise InputError(f"it belongs to another run than {MANIFEST}")
-        path = folder / "gallery.npz"
-        return Record(manifest, tables, read_arrays(path))
-    except DAMAGE as error:
-        raise InputError(
-            f"{path} is missing or damaged ({describe(error)[:120]}). {_AGAIN}"
-        ) from None
+            if (
+                tables[name].attrs.pop("stamp", manifest.stamp) != manifest.stamp
+            ):  # Before format 3.
+                raise ValueError(f"it belongs to another run than {MANIFEST}")
+        arrays = limits.read_arrays(checked(GALLERY), for_gallery)
+        return Record(manifest, tables, gallery_by_unit(arrays, manifest))
+    except (*DAMAGE, LookupError, TypeError, pa.ArrowException) as error:
+        if isinstance(error, NewerFormat):
+            raise
+        cause = str(error) if type(error) is ValueError else describe(error)
+        raise InputError(f"{path} is missing or damaged ({cause[:160]}). {_AGAIN}") from None

@@ -1,32 +1,31 @@
 """Finished steps on disk: one file of plain arrays each, named by a key of all that affects it."""
 
+import io
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from saigbench.core import files
+from saigbench.core import files, limits
 from saigbench.core.arrays import Array, Arrays
 from saigbench.core.errors import InputError
 from saigbench.core.problem import Background, Problem
 from saigbench.record import UnitRecord
 
 DAMAGE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+MOST_STORED_BYTES = 8_000_000_000
 
 
-def read_arrays(path: Path) -> Arrays:
-    with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as stored:
-        return dict(stored)
-
-
-def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    options = {"compression": zipfile.ZIP_DEFLATED, "compresslevel": 1}
-    with files.replacing(path) as scratch, zipfile.ZipFile(scratch, "w", **options) as archive:  # type: ignore[call-overload]
+def packed(arrays: Mapping[str, Array]) -> bytes:
+    """As an .npz file. NumPy's own compression takes several times as long."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
+    return content.getvalue()
 
 
 class Store:
@@ -37,10 +36,13 @@ class Store:
     def _path(self, key: str) -> Path:
         return self.folder / f"{Path(key).name}.npz"
 
+    def has(self, key: str) -> bool:
+        return self._path(key).exists()
+
     def find(self, key: str) -> Arrays | None:
         """None if the step has to be computed."""
         try:
-            return read_arrays(self._path(key))
+            return limits.read_arrays(self._path(key), MOST_STORED_BYTES)
         except FileNotFoundError:
             return None
         except DAMAGE:
@@ -56,7 +58,10 @@ class Store:
         return found
 
     def put(self, key: str, arrays: Mapping[str, Array]) -> None:
-        write_arrays(self._path(key), arrays)
+        files.write(self._path(key), packed(arrays))
+
+    def discard(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
 
     def put_background(self, background: Background) -> str:
         if self.find(key := f"background-{background.key}") is None:
@@ -73,7 +78,3 @@ class Store:
     ) -> Problem:
         arrays = self.get(unit.steps[index])
         return Problem(unit.layout, background or self._background(unit), **arrays)
-
-    def problems(self, unit: UnitRecord) -> Iterator[Problem]:
-        background = self._background(unit)
-        return (self.problem(unit, index, background) for index in range(len(unit.steps)))

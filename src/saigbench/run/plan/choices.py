@@ -1,14 +1,19 @@
 """A name with options, as the command line and a config file spell it."""
 
 import re
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 
 from saigbench.core.errors import InputError
 
 _SPELLING = re.compile(
     r"(?P<name>.*?\.py:\w+|.*\.onnx|\w+(?:\.\w+)+:\w+(?=:|$)|[^:]*)(?::(?P<options>.*))?", re.DOTALL
 )
+
+
+Label = Annotated[str, BeforeValidator(str)]
+"""A class, which a user may give as a number."""
 
 
 class Choice(BaseModel):
@@ -20,6 +25,11 @@ class Choice(BaseModel):
     shown_as: str | None = None
     latex: str | None = None
     """The name in LaTeX tables, which is not escaped. Only a config file can give one."""
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it names the user's Python, as file.py:name or package.module:name."""
+        return ":" in self.name and not self.name.endswith(".onnx")
 
     @field_validator("latex")
     @classmethod
@@ -34,7 +44,8 @@ class Choice(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _spelled(cls, given: object) -> object:
-        fields = ["name", "model"] + ["latex"] * isinstance(given, dict)
+        fields = ["name", "model", "target", "explainers"]
+        fields += ["latex"] if isinstance(given, dict) else []
         if isinstance(given, str):
             given = _parse(given)
         if not isinstance(given, dict) or "options" in given:
@@ -51,6 +62,9 @@ class Choice(BaseModel):
 class TaskChoice(Choice):
     model: Choice | None = None
     """This task's model, unless the run names models for all."""
+    target: Label | None = None
+    explainers: list[Choice] = []
+    """For this task alone, beside those of the run."""
 
 
 def _parse(text: str) -> dict[str, object]:

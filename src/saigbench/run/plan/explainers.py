@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Mapping
 
+from saigbench.core import limits
+from saigbench.core.errors import InputError
 from saigbench.core.options import Options, labelled
 from saigbench.explainers import EXPLAINERS
 from saigbench.explainers.explainer import Explainer
@@ -14,13 +16,15 @@ from saigbench.run.plan.settings import validated
 def _typed(options: Options) -> Options:
     """For code with no annotations to go by, text that reads as JSON is taken as such."""
 
-    def typed(value: str) -> object:
+    def typed(key: str, value: str) -> object:
         try:
-            return json.loads(value)
+            return limits.parsed(json.loads, value, f"The option {key}")
+        except InputError:
+            raise
         except (TypeError, ValueError):
             return value
 
-    return {key: typed(value) for key, value in options.items()}
+    return {key: typed(key, value) for key, value in options.items()}
 
 
 def explainer_of(choice: Choice) -> Explainer:

@@ -6,22 +6,27 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from saigbench.core import limits
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.model import Output
 from saigbench.core.options import Options
 from saigbench.core.truth import Kind, Sign, Spread
 from saigbench.metrics import METRICS
-from saigbench.run.plan.choices import Choice, TaskChoice
+from saigbench.run.plan.choices import Choice, Label, TaskChoice
 from saigbench.run.plan.presets import PRESETS
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 _LISTS = {"task": "tasks", "model": "models", "explainer": "explainers"}
-_SHORTHANDS = ("preset", "data", "label")
+_PLURALS = _LISTS | {"metric": "metrics"}
+_SHORTHANDS = ("data", "label")
+FREE = {"show_inputs", "batch_size", "estimate", "jobs", "scheduler", "out"}
+"""The settings that change how a run is carried out, and never its scores."""
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+    preset: str | None = None
     tasks: list[TaskChoice] = []
     models: list[Choice] = []
     explainers: list[Choice] = []
@@ -33,7 +38,13 @@ class Settings(BaseModel):
     returns: Output | None = None
     sign: Sign = "abs"
     spread: Spread = "copy"
-    rank_by: str = "effect_rank"
+    rank_by: str = "effect_fit"
+    metrics: list[str] = []
+    """Those to score beside the usual ones."""
+    target: Label | None = None
+    only_correct: bool = False
+    top: Annotated[int, Field(ge=1)] | None = None
+    """How many reasons must be right. With it, top reasons are scored."""
     focus: str | None = None
     budget: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     protocols: bool = False
@@ -43,7 +54,8 @@ class Settings(BaseModel):
     train_size: Annotated[int, Field(ge=100)] | None = None
     image_size: int | None = None
     device: str = "cpu"
-    # The rest changes how a run is carried out, and never its scores.
+    show_inputs: bool | None = None
+    """By default a result shows inputs, unless they are rows of the user's table."""
     batch_size: Annotated[int, Field(ge=2)] | None = None
     estimate: bool = False
     jobs: Annotated[int, Field(ge=1, le=256)] = 1
@@ -64,7 +76,8 @@ def parsed(kind: type[Parsed], given: Options) -> Parsed:
 
 def validated(given: Options) -> Settings:
     settings = parsed(Settings, given)
-    METRICS.entry(settings.rank_by)
+    for name in [*settings.metrics, *([] if settings.top else [settings.rank_by])]:
+        METRICS.entry(name)
     return settings
 
 
@@ -72,12 +85,12 @@ def normal(layer: Options) -> dict[str, Any]:
     """A key may be spelled as its flag is, and a list of one may be written bare."""
     keyed = {}
     for spelled, value in layer.items():
-        key = _LISTS.get(spelled, spelled.replace("-", "_"))
+        key = _PLURALS.get(spelled, spelled.replace("-", "_"))
         if key not in Settings.model_fields and key not in _SHORTHANDS:
             raise unknown("setting", spelled, [*_SHORTHANDS, *Settings.model_fields])
         if key in keyed:
             raise InputError(f"'{spelled}' and '{key}' are the same setting. Keep one.")
-        keyed[key] = [value] if key in _LISTS.values() and not isinstance(value, list) else value
+        keyed[key] = [value] if key in _PLURALS.values() and not isinstance(value, list) else value
     return keyed
 
 
@@ -97,6 +110,7 @@ def _anchored(choice: Choice, folder: Path) -> Choice:
         update |= {
             "options": choice.options | paths,
             "model": choice.model and _anchored(choice.model, folder),
+            "explainers": [_anchored(each, folder) for each in choice.explainers],
         }
     return choice.model_copy(update=update)
 
@@ -110,7 +124,7 @@ def anchored(settings: Settings, folder: Path) -> dict[str, list[Choice]]:
 def read_config(path: Path) -> Options:
     """Paths in a config file are relative to that file."""
     try:
-        config = normal(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        config = normal(limits.parsed(tomllib.loads, path.read_text(encoding="utf-8-sig"), path))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path} could not be read as UTF-8 TOML: {error}") from None
     own = validated({key: value for key, value in config.items() if key not in _SHORTHANDS})
@@ -128,7 +142,7 @@ def _holds_photos(data: Path) -> bool:
 def combine(config: Options, flags: Options) -> Settings:
     """Flags override the config file, which overrides the preset."""
     given = dict(config) | normal(flags)
-    preset, data, label = (given.pop(key, None) for key in _SHORTHANDS)
+    preset, (data, label) = given.get("preset"), (given.pop(key, None) for key in _SHORTHANDS)
     if preset is not None and str(preset) not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     if data is not None and _holds_photos(Path(data).expanduser()):
@@ -143,9 +157,16 @@ def combine(config: Options, flags: Options) -> Settings:
     only_photos = {each.name for each in validated(given).tasks} == {"photos"}
     defaults = dict(PRESETS[preset or ("photos" if only_photos else "quick")])
     if "explainers" in given:
-        defaults.pop("budget", None)  # A preset's budget is for the explainers that it chose.
+        # A preset's budget is for the explainers that it chose, and these take their place.
+        defaults.pop("budget", None)
+        tasks = validated(defaults).tasks
+        defaults["tasks"] = [each.model_copy(update={"explainers": []}) for each in tasks]
+    elif any(each.explainers for each in validated(given).tasks):
+        defaults.pop("explainers", None)
+    elif "tasks" in given:
+        defaults.setdefault("explainers", PRESETS["quick"]["explainers"])
     settings = validated(defaults | given)
-    if not settings.tasks or not settings.explainers:
+    if not settings.tasks or not all(settings.explainers or t.explainers for t in settings.tasks):
         raise InputError("A run needs at least one task and one explainer.")
     if settings.scheduler and settings.jobs > 1:
         raise InputError("Give either --jobs, to start workers, or --scheduler, to use yours.")
