@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo findings test lint bench lock
+.PHONY: demo findings test thorough lint bench lock
 
 demo: $(READY)
 	$(BIN)/saigbench benchmark --explainer examples/mine.py:mine
@@ -12,6 +12,9 @@ findings: $(READY)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist worksteal -q
+
+thorough: $(READY)
+	$(BIN)/pytest -n 2 --dist worksteal -q --thorough -m thorough
 
 lint: $(READY)
 	$(BIN)/ruff check
