@@ -98,7 +98,7 @@ def check_explainer(explainer: object, task: Task | None = None, model: object =
             task.layout,
         )
         with checked.in_use():
-            target = Target.predicted(checked, before := checked(inputs))
+            target = Target(checked, checked.predicted(inputs, before := checked(inputs)))
         chosen, known = explainer_from(explainer), Background(background, background.mean(axis=0))
         together = explain(chosen, target, inputs, layout, known)
         last = np.array([len(inputs) - 1])

@@ -1,4 +1,4 @@
-"""Nets as people write them, and what the check-up makes of each."""
+"""Nets as people write them, and what the model checks make of each."""
 
 import copy
 from types import SimpleNamespace
@@ -97,6 +97,6 @@ def test_a_sigmoid_per_class_gets_no_softmax():
     np.testing.assert_allclose(truth.outputs, expected, atol=1e-6)
 
 
-def test_two_parts_that_could_be_the_scores_are_named():
-    with pytest.warns(sb.SaigbenchWarning, match="item 0, item 1"):
+def test_two_parts_that_could_be_the_scores_are_refused():
+    with pytest.raises(sb.InputError, match="Several parts"):
         scores_of(Around(lambda scores, rows: (scores, -scores)))

@@ -61,6 +61,52 @@ def test_a_local_model_is_fine_tuned_once(tmp_path, task, build, monkeypatch):
     assert torch.equal(sb.train(task, model="hub", id=folder)(inputs), model(inputs))
 
 
+STAGES = {"num_encoder_blocks": 2, "hidden_sizes": [8, 16], "depths": [1, 1]}
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: hf.Dinov2ForImageClassification(hf.Dinov2Config(**SMALL, num_labels=5)),
+        lambda: hf.IJepaForImageClassification(
+            hf.IJepaConfig(**SMALL, intermediate_size=16, image_size=32, num_labels=16)
+        ),
+        lambda: hf.PvtV2ForImageClassification(hf.PvtV2Config(**STAGES)),
+    ],
+)
+def test_features_are_pooled_as_the_published_head_pools_them(tmp_path, build):
+    net, images = build().eval(), torch.rand(2, 3, 32, 32)
+    folder = saved(tmp_path, net, do_normalize=False)
+    features = hub.pretrained(folder, (3, 32, 32), 2).backbone(images)
+    torch.testing.assert_close(net.classifier(features), net(images).logits, atol=1e-4, rtol=1e-4)
+
+
+def test_a_masked_autoencoder_sees_every_patch_and_draws_no_random_numbers(tmp_path):
+    folder = saved(tmp_path, hf.ViTMAEModel(hf.ViTMAEConfig(**SMALL, intermediate_size=16)))
+    net, image = hub.pretrained(folder, (3, 32, 32), 2), torch.rand(1, 3, 32, 32)
+    state = torch.get_rng_state()
+    assert torch.autograd.grad(net(image.requires_grad_())[0, 0], image)[0].all()
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_another_preprocessor_is_not_taken_from_the_cache(tmp_path, task):
+    net = hf.Dinov2Model(hf.Dinov2Config(**SMALL))
+    first, second = (
+        sb.train(task, model="hub", id=saved(tmp_path, net, image_mean=mean), scenes=100).head.bias
+        for mean in ([0, 0, 0], [0.9, 0.1, 0.5])
+    )
+    assert not torch.allclose(first, second, atol=1e-2)
+
+
+@pytest.mark.parametrize("name", ["./nets/vti", "nets/vti", "~/no/such/net", "vti", "a/b/c"])
+def test_a_mistyped_folder_is_not_sent_to_the_hub(tmp_path, monkeypatch, name):
+    (tmp_path / "nets").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hub, "download", None)
+    with pytest.raises(sb.InputError, match="There is no folder"):
+        hub.locate(name)
+
+
 def test_other_weights_in_the_same_folder_are_not_taken_from_the_cache(tmp_path, task):
     heads = []
     for _ in range(2):

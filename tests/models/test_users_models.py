@@ -94,7 +94,7 @@ def test_a_lone_probability_is_never_taken_for_a_margin_in_silence():
     def lone(x):
         return expit(4 * x[:, 0] - 2)
 
-    with pytest.warns(sb.SaigbenchWarning, match="returns='probability'"):
+    with pytest.raises(sb.InputError, match="returns='probability'"):
         sb.ground_truth(lone, BATCH)
     told = sb.ground_truth(lone, BATCH, returns="probability")
     np.testing.assert_array_equal(told.targets, BATCH.inputs[:, 0] > 0.5)
@@ -127,7 +127,7 @@ def test_boosters_are_explained_on_their_margin(library):
     truth = sb.ground_truth(model, BATCH)
     assert truth.output == "logit"
     np.testing.assert_allclose(
-        expit(2 * truth.outputs), model.predict_proba(BATCH.inputs).max(axis=1), atol=1e-6
+        expit(truth.outputs), model.predict_proba(BATCH.inputs).max(axis=1), atol=1e-6
     )
     bare = model.get_booster() if library == "xgboost" else model.booster_
     np.testing.assert_allclose(sb.ground_truth(bare, BATCH).values, truth.values, atol=1e-6)

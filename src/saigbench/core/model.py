@@ -1,4 +1,4 @@
-"""The one face that every kind of model shows, and the number of it that is explained."""
+"""What every kind of model offers, and which of its outputs is explained."""
 
 import re
 from collections.abc import Callable
@@ -44,14 +44,17 @@ class Predictor(Protocol):
     labels: tuple[object, ...] | None
     """The class of each column, where the model names them."""
     columns: int
+    scale: int
+    """2 where the scores are (-z, z) for a lone margin z, so that the ground truth is in z's own
+    units, and otherwise 1. Divided by this, they are logits, and what `network` gives."""
     device: str
     batch_size: int
     work: int
     """Roughly how many numbers one row touches. Audits take fewer rows of a large model."""
-    warnings: tuple[str, ...]
 
-    rows: float
-    """Forward passes so far, one per input. NaN if some could not be counted."""
+    @property
+    def rows(self) -> float:
+        """Forward passes so far, one per input. NaN if some could not be counted."""
 
     @property
     def evaluations(self) -> float:
@@ -65,6 +68,9 @@ class Predictor(Protocol):
 
     def __call__(self, inputs: "Floats | Tensor") -> Floats:
         """(N, *shape) -> float64 (N, columns), in calls of at most `batch_size` rows."""
+
+    def predicted(self, inputs: Floats, scores: Floats) -> Ints:
+        """The column of the class that the model's own `predict` gives, else the largest score."""
 
     def traced(self, rows: "Tensor") -> "Tensor":
         """The same scores in one call, with gradients. Raises Inapplicable if there are none."""
@@ -82,13 +88,6 @@ class Target:
 
     model: Predictor
     columns: Ints
-
-    @classmethod
-    def predicted(cls, model: Predictor, scores: Floats) -> "Target":
-        """The largest of each row of scores."""
-        # Rounding must not choose between classes that tie, or batch size would.
-        top = scores.max(axis=1, keepdims=True)
-        return cls(model, (scores >= top - 1e-6 * np.abs(top)).argmax(axis=1))
 
     def __getitem__(self, inputs: slice | Ints) -> "Target":
         return Target(self.model, self.columns[inputs])

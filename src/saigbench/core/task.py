@@ -39,6 +39,7 @@ class Batch:
     """The features that map metrics look at, shaped like one mask per scene. None means all."""
     scenery: Callable[[int], Scenery] | None = None
     layout: Layout | None = None
+    classes: tuple[str, ...] = ()
     as_given: "Callable[[], Batch] | None" = None
     """The same scenes, as `Task.as_given` draws them."""
 
@@ -152,7 +153,10 @@ class Task(ABC):
         check_fits(f"A sample of {count:,} scenes", needed, "Ask for fewer, or smaller ones.")
         batch = self.draw(0, int(count), seed, split)
         return replace(
-            batch, layout=self.layout, as_given=lambda: self.as_given().sample(count, seed, split)
+            batch,
+            layout=self.layout,
+            classes=self.classes,
+            as_given=lambda: self.as_given().sample(count, seed, split),
         )
 
     def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:

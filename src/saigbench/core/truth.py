@@ -25,14 +25,14 @@ def paint(values: Floats, masks: Bools, spread: Spread) -> Floats:
 
 def has_signal(values: Floats, outputs: Floats) -> Bools:
     """Whether any removal moves the output by more than rounding could. (N, K), (N,) -> (N,)."""
-    enough: Bools = np.abs(values).max(axis=1) >= 1e-5 * np.maximum(1, np.abs(outputs))
+    enough: Bools = np.abs(values).max(axis=1) > 1e-5 * np.abs(outputs)
     return enough
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
     targets: Ints
-    """(N,): the column of the model's output that is explained, which is its largest."""
+    """(N,): the column of the model's output that is explained, which is its predicted class."""
     values: Floats
     """(N, K)."""
     outputs: Floats

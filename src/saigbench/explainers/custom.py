@@ -89,7 +89,7 @@ def _called(function: Callable[..., object], options: Options, request: Request)
 def _toward_targets(explanation: Any, values: Floats, request: Request) -> Floats:
     """shap explains one class of a binary booster. Its sums show which; the other is negated."""
     with request.model.separate_count():
-        scores = request.model(request.inputs.copy())
+        scores = request.model(request.inputs.copy()) / request.model.scale
     readings = [scores]
     if request.model.output == "probability":
         scores = np.log(np.maximum(scores, 1e-300))
@@ -119,6 +119,8 @@ def answer(
         shared=request.modality.joint_channels or request.layout.shape[0] == 1,
         prefer_input_order=True,
     )
+    if request.model.network is not None:  # The net that it was handed halves a lone margin.
+        values = values * request.model.scale
     base = getattr(found, "base_values", None)
     if request.model.columns == 2 and base is not None and np.size(base) in (1, len(values)):
         one_output = numbers.size == values.size

@@ -78,14 +78,14 @@ def _shapes(net: nn.Module, run: Callable[[], object]) -> dict[str, list[tuple[i
     names = [
         name
         for name, layer in net.named_modules()
-        if not isinstance(layer, torch.jit.ScriptModule) and (not name or any_weights(layer))
+        if not isinstance(layer, torch.jit.ScriptModule) and (not name or has_weights(layer))
     ]
     with _watching(net, {name: partial(note, name) for name in names}):
         run()
     return shapes
 
 
-def any_weights(net: nn.Module) -> bool:
+def has_weights(net: nn.Module) -> bool:
     return next(net.parameters(), None) is not None
 
 

@@ -32,9 +32,9 @@ def fit(unfitted: BaseEstimator, job: Job, scenes: int | None = None) -> BaseEst
         if name.endswith("random_state") and value is None
     ]
     estimator.set_params(**dict.fromkeys(unseeded, small_seed("estimator", job.seed)))
-    inputs = (
-        examples.inputs if comes_from(estimator, "aeon") else examples.inputs.reshape(count, -1)
-    )
+    steps = estimator, *estimator.get_params().values()
+    of_series = any(comes_from(step, name) for step in steps for name in ("aeon", "sktime"))
+    inputs = examples.inputs if of_series else examples.inputs.reshape(count, -1)
     try:
         estimator.fit(inputs, labels)
     except Exception as error:

@@ -1,6 +1,5 @@
 """What can be told of a model that was fitted elsewhere, before it is checked."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -8,16 +7,7 @@ from sklearn.base import BaseEstimator
 
 from saigbench.core.layout import Layout
 from saigbench.core.task import Task
-from saigbench.models.adapters import boosters, estimator
-
-
-def _answers(model: BaseEstimator, rows: object) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            model.predict(rows)
-    except Exception:
-        return False
-    return True
+from saigbench.models.adapters import columns, estimator
 
 
 def is_unfitted(model: BaseEstimator, task: Task) -> bool:
@@ -36,21 +26,23 @@ def is_unfitted(model: BaseEstimator, task: Task) -> bool:
         else:
             said = True
     fitted = said() if callable(said) else said
-    return not fitted and not _answers(model, np.zeros((2, task.layout.size)))
+    return not fitted and not columns.answers(model, np.zeros((2, task.layout.size)))
 
 
 def wants_given(model: object, encoded: Layout, as_given: Callable[[], Layout]) -> bool:
     """Whether the model was fitted on the user's columns, and not on a task's encoding of them."""
     if not estimator.is_estimator(model) or callable(model) or (given := as_given()) is encoded:
         return False
-    if not (names := boosters.column_names(model)):
+    if not (names := columns.column_names(model)):
         return getattr(model, "n_features_in_", None) == given.size != encoded.size
-    order = estimator.places(names, given.columns)
+    order = columns.places(names, given.columns)
     if None in order:
         return False
     # One that cannot take the gaps was fitted on filled columns, which is what the task gives.
     rows = given.cells.frame(given.cells.inputs).iloc[:, order].set_axis(names, axis=1)
     gaps = rows[rows.isna().any(axis=1)][:100]
     return (
-        None in estimator.places(names, encoded.columns) or not len(gaps) or _answers(model, gaps)
+        None in columns.places(names, encoded.columns)
+        or not len(gaps)
+        or columns.answers(model, gaps)
     )

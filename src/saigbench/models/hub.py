@@ -1,10 +1,10 @@
 """An image model from the Hugging Face hub or a local folder, fine-tuned under a new head."""
 
-import hashlib
 import inspect
+import re
 import warnings
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from saigbench.core.content import content_key
 from saigbench.core.errors import InputError, SaigbenchWarning, describe
 from saigbench.models import tuning
 from saigbench.models.download import download
@@ -23,7 +24,7 @@ _FLAT = ("black", "red", "lime", "blue")
 
 
 class Backbone(nn.Module):
-    """Images in [0, 1] -> a vector each: the net's pooled features, or else its class token."""
+    """Images in [0, 1] -> a vector each: what the net's own head reads, if it has one."""
 
     mix: torch.Tensor
     shift: torch.Tensor
@@ -33,25 +34,49 @@ class Backbone(nn.Module):
         self.net, self.patch = net, getattr(net.config, "patch_size", None)
         self.register_buffer("mix", mix[:, :, None, None])
         self.register_buffer("shift", shift)
-        takes = inspect.signature(net.forward).parameters
-        self.keywords = {name: True for name in takes if name == "interpolate_pos_encoding"}
+        # A classifier hands the keywords that it does not name on to its body.
+        bodies = net, *net.children()
+        self.takes = [
+            name for each in bodies for name in inspect.signature(each.forward).parameters
+        ]
+        self.has_class_token = any(
+            name.endswith(("cls_token", "class_embedding")) for name, _ in net.named_parameters()
+        )
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         pixels = nn.functional.conv2d(images, self.mix, self.shift)
-        if isinstance(self.patch, int) and any(side % self.patch for side in pixels.shape[2:]):
-            # The net would otherwise ignore the pixels beyond its last whole patch.
-            size = [-(-side // self.patch) * self.patch for side in pixels.shape[2:]]
-            pixels = nn.functional.interpolate(pixels, size, mode="bilinear")
-        found = self.net(pixel_values=pixels, return_dict=True, **self.keywords)
-        pooled = found.get("pooler_output")
-        vectors: torch.Tensor = found["last_hidden_state"][:, 0] if pooled is None else pooled
-        return vectors.flatten(1)
+        keywords: dict[str, object] = {"interpolate_pos_encoding": True}
+        if isinstance(self.patch, int):
+            rows, columns = (-(-side // self.patch) for side in pixels.shape[2:])
+            if (size := (rows * self.patch, columns * self.patch)) != pixels.shape[2:]:
+                # The net would otherwise ignore the pixels beyond its last whole patch.
+                pixels = nn.functional.interpolate(pixels, size, mode="bilinear")
+            # A masked autoencoder sorts its patches by this, and shuffles them without it.
+            order = torch.arange(rows * columns, device=pixels.device)
+            keywords["noise"] = order.expand(len(pixels), -1)
+        taken = {name: value for name, value in keywords.items() if name in self.takes}
+        return self._pooled(self.net(pixel_values=pixels, return_dict=True, **taken))
+
+    def _pooled(self, found: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        if (vectors := found.get("logits", found.get("pooler_output"))) is not None:
+            return vectors.flatten(1)
+        hidden = found["last_hidden_state"]
+        if hidden.ndim == 4:  # A map, (N, channels, height, width).
+            return hidden.mean(dim=(2, 3))
+        return hidden[:, 0] if self.has_class_token else hidden.mean(dim=1)
 
 
 def locate(name: str) -> Path:
     """The folder that holds the model, downloaded if need be."""
     local = Path(name).expanduser()
-    folder = local if local.is_dir() else download(name)
+    # A path must not be sent to the hub, as it would be if it were mistyped.
+    is_id = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not local.parent.is_dir()
+    if not (is_id or local.is_dir()):
+        raise InputError(
+            f"There is no folder '{name}'. A model on the Hugging Face hub is named owner/model, "
+            "where owner is no folder here."
+        )
+    folder = download(name, wanted="*processor_config.json") if is_id else local
     if not (folder / "config.json").is_file():
         raise InputError(f"'{name}' has no config.json. Save the model with save_pretrained.")
     if not any(folder.glob("model*.safetensors")):
@@ -60,14 +85,6 @@ def locate(name: str) -> Path:
             "refused. Choose a model with safetensors weights, or convert one that you trust."
         )
     return folder
-
-
-def _content(folder: Path) -> list[str]:
-    keys = []
-    for path in sorted([*folder.glob("*config.json"), *folder.glob("model*.safetensors")]):
-        with path.open("rb") as file:
-            keys.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return keys
 
 
 @contextmanager
@@ -106,11 +123,26 @@ def _normalisation(folder: Path, name: str) -> tuple[torch.Tensor, torch.Tensor]
     return torch.stack([each - black for each in primaries], dim=1), black
 
 
-def _net(folder: Path, name: str) -> Any:
-    from transformers import AutoModel
+def _without_head(net: Any) -> Any:
+    """A classifier that gives what its last layer reads, however it pools its features."""
+    body = {layer for each in net.children() if hasattr(each, "config") for layer in each.modules()}
+    for name, layer in list(net.named_modules()):
+        is_head = isinstance(layer, nn.Linear) and layer.out_features == net.config.num_labels
+        if is_head and layer not in body:
+            net.set_submodule(name, nn.Identity())
+    return net
 
-    net, report = AutoModel.from_pretrained(
+
+def _net(folder: Path, name: str) -> Any:
+    from transformers import AutoConfig, AutoModel, AutoModelForImageClassification
+
+    config = AutoConfig.from_pretrained(folder, **_NO_CODE)
+    classifies = any("ForImageClassification" in each for each in config.architectures or ())
+    if hasattr(config, "mask_ratio"):  # A masked autoencoder hides patches in eval mode too.
+        config.mask_ratio = 0.0
+    net, report = (AutoModelForImageClassification if classifies else AutoModel).from_pretrained(
         folder,
+        config=config,
         use_safetensors=True,
         dtype=torch.float32,
         # Fused attention never forms its weights, and the attention methods need them.
@@ -118,14 +150,15 @@ def _net(folder: Path, name: str) -> Any:
         output_loading_info=True,
         **_NO_CODE,
     )
-    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+    net = _without_head(net) if classifies else net
+    lacking = set(report["missing_keys"]) & set(net.state_dict())
+    if missing := [key for key in lacking if not key.startswith("pooler.")]:
         raise InputError(
             f"'{name}' lacks weights that its config.json needs, such as {min(missing)}."
         )
-    if report["missing_keys"]:
-        # A classifier's checkpoint has no pooler, and one with random weights would only add noise.
+    if lacking:  # A pooler with random weights would only add noise.
         net.pooler = None
-    net = getattr(net, "vision_model", net)
+    net = net if classifies else getattr(net, "vision_model", net)
     if "pixel_values" not in inspect.signature(net.forward).parameters:
         raise InputError(f"'{name}' is a {type(net).__name__}, which takes no images.")
     return net
@@ -162,5 +195,7 @@ def hub(job: Job, *, id: str, scenes: Scenes | None = None) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         net = pretrained(id, job.task.layout.shape, len(job.task.classes))
     recipe = tuning.recipe(job, scenes, passes=1, rate=3e-5)
-    tuning.fine_tune("hub", net, _content(locate(id)), job, recipe)
+    # By what was loaded: its weights, and the preprocessor's scaling, which is among its buffers.
+    published = content_key(net.backbone.state_dict(), (locate(id) / "config.json").read_bytes())
+    tuning.fine_tune("hub", net, published, job, recipe)
     return net

@@ -9,7 +9,7 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
-from saigbench.core.arrays import Floats, spans
+from saigbench.core.arrays import Floats, Ints, spans
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.memory import reuse_freed_blocks
 from saigbench.core.model import Inner, Output
@@ -33,37 +33,37 @@ def matrix(scores: object, rows: int) -> Floats:
     return found.reshape(rows, -1).astype(np.float64, copy=False)
 
 
+def paired(lone: Floats, returns: Output) -> Floats:
+    """One score a row as a column per class. The softmax of a margin's pair is its sigmoid."""
+    return np.hstack([-lone / 2, lone / 2] if returns == "logit" else [1 - lone, lone])
+
+
 @dataclass(eq=False)
 class Model:
-    """The `Predictor` that the check-up gives. That protocol describes the fields."""
+    """The `Predictor` that the model checks give. That protocol describes the fields."""
 
     modality: Modality
     native: object
     network: nn.Module | None
     inner: Inner | None
     call: Call
+    predict: Call | None
+    """The model's own choice of class, if it makes one."""
     returns: Output
     output: Output
     labels: tuple[object, ...] | None
     columns: int
-    lone: bool
-    """Whether one output stands for two classes."""
+    scale: int
     device: str
     batch_size: int
     work: int
     signature: Floats
     """Its output on a few rows, asked in a way that no setting changes."""
     meter: Meter
-    warnings: tuple[str, ...] = ()
 
     @property
     def rows(self) -> float:
         return self.meter.count.total(self.meter.count.forward)
-
-    @rows.setter
-    def rows(self, rows: float) -> None:
-        self.meter.count.forward.clear()
-        self.meter.add(forward=rows)  # type: ignore[arg-type]
 
     @property
     def evaluations(self) -> float:
@@ -86,16 +86,29 @@ class Model:
         ]
         scores = np.concatenate(blocks)
         if scores.shape[1] < self.columns:
-            pair = [-scores / 2, scores / 2] if self.returns == "logit" else [1 - scores, scores]
-            scores = np.concatenate(pair, axis=1)
-        return scores if self.output == self.returns else np.asarray(softmax(scores, axis=1))
+            scores = paired(scores, self.returns)
+        if self.output != self.returns:
+            return np.asarray(softmax(scores, axis=1))
+        return scores * self.scale
+
+    def predicted(self, inputs: Floats, scores: Floats) -> Ints:
+        # Rounding must not choose between classes that tie, or batch size would.
+        top = scores.max(axis=1, keepdims=True)
+        largest: Ints = (scores >= top - 1e-6 * np.abs(top)).argmax(axis=1)
+        if self.predict is None:
+            return largest
+        self.meter.add(forward=len(inputs))
+        blocks = (self.predict(inputs[span]) for span in spans(len(inputs), self.batch_size))
+        chosen = np.concatenate([np.ravel(np.asarray(each, object)) for each in blocks])
+        is_class = chosen[:, None] == np.array(self.labels, object)
+        return np.where(is_class.any(axis=1), is_class.argmax(axis=1), largest)
 
     def traced(self, rows: torch.Tensor) -> torch.Tensor:
         if self.network is None:
             raise Inapplicable("needs gradients, which only a torch module has")
         scores: torch.Tensor = self.network(rows)
         if self.output == self.returns:
-            return scores
+            return scores if self.scale == 1 else scores * self.scale
         # In float32 a confident class has probability exactly 1, and a gradient of noise.
         return (scores if scores.is_mps else scores.double()).softmax(dim=1)
 

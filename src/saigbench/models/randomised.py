@@ -7,12 +7,13 @@ from functools import partial
 import torch
 
 from saigbench.core.seeds import small_seed
+from saigbench.models import counting
 from saigbench.models.adapters import network
 from saigbench.models.predictor import Model
 
 
 def has_weights(model: Model) -> bool:
-    return model.network is not None and next(model.network.parameters(), None) is not None
+    return model.network is not None and counting.has_weights(model.network)
 
 
 def randomised(model: Model, seed: int) -> Model:

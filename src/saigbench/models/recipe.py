@@ -131,6 +131,8 @@ def fold_batch_norms(module: nn.Module) -> nn.Module:
 
 
 def channels_last(module: nn.Module) -> nn.Module:
+    if any(isinstance(layer, nn.GroupNorm) for layer in module.modules()):
+        return module  # torch 2.13 crashes in its backward pass, where its input needs no gradient.
     for layer in module.modules():
         if isinstance(layer, nn.Conv2d):
             layer.weight.data = layer.weight.data.to(memory_format=torch.channels_last)

@@ -75,13 +75,14 @@ def behaviour(
         for span in spans(count, chunk):
             batch = task.draw(span.start, span.stop - span.start, seed, "test")
             rows, whole = np.arange(len(batch)), model(batch.inputs.copy())
-            seen.setdefault("accuracy", []).append(classes[whole.argmax(axis=1)] == batch.labels)
+            predicted = classes[model.predicted(batch.inputs, whole)]
+            seen.setdefault("accuracy", []).append(predicted == batch.labels)
             seen.setdefault("confidence", []).append(_confidence(model, whole))
             for repeat in range(repeats):
                 uniforms = uniform_rows(span.start, len(batch), parts + 1, "audit", seed, repeat)
                 keep = lose_some(uniforms, max(1, parts - 1))
-                scores = model(batch.render(keep, repeat % batch.draws))
-                predicted = classes[scores.argmax(axis=1)]
+                scores = model(removed := batch.render(keep, repeat % batch.draws))
+                predicted = classes[model.predicted(removed, scores)]
                 seen.setdefault("removed_accuracy", []).append(predicted == batch.labels)
                 seen.setdefault("removed_confidence", []).append(_confidence(model, scores))
                 if task.removal.paint:
@@ -106,7 +107,8 @@ def _allowed(posterior: Callable[[Bools], Floats], keep: Bools) -> Bools:
 
 
 def _confidence(model: Predictor, scores: Floats) -> Floats:
-    return np.asarray((softmax(scores, axis=1) if model.output == "logit" else scores).max(axis=1))
+    chances = softmax(scores / model.scale, axis=1) if model.output == "logit" else scores
+    return np.asarray(chances.max(axis=1))
 
 
 def _likeness(first: Floats, second: Floats, problem: Problem) -> tuple[Floats, Floats]:

@@ -27,10 +27,12 @@ def _finite(scores: Floats) -> Floats:
 
 class Game:
     def __init__(self, model: Predictor, batch: Batch, columns: Ints | None = None) -> None:
-        """`columns` says which output is explained for each input. By default it is the largest."""
+        """`columns` says which output is explained for each input. By default, its class."""
         self._batch, self.players, self.draws = batch, batch.masks.shape[1], batch.draws
         scores = _finite(model(batch.inputs.copy()))
-        self.target = Target.predicted(model, scores) if columns is None else Target(model, columns)
+        self.target = Target(
+            model, model.predicted(batch.inputs, scores) if columns is None else columns
+        )
         self.whole = self.target.read(scores)
         everything = np.ones(self.players, bool).tobytes()
         self._known = {(everything, draw): self.whole for draw in range(self.draws)}

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
 from saigbench.core.arrays import Floats
+from saigbench.core.errors import InputError, describe
 from saigbench.core.model import Inner, Output
 
 Call = Callable[[Floats], object]
@@ -16,10 +18,23 @@ class Adapted:
     native: object
     calls: Mapping[Output | None, Call]
     """The ways in which it answers, the best first. None is for output of an unknown kind."""
-    labels: Callable[[], Sequence[object] | None] = lambda: None
-    """The class of each column. An ONNX file tells only once it has been run."""
+    labels: Sequence[object] | None = None
+    """The class of each column."""
     predict: Call | None = None
-    """Its own choice of class, against which the columns are checked."""
+    """Its own choice of class."""
     network: nn.Module | None = None
     inner: Inner | None = None
     device: str = "cpu"
+
+
+def tried(call: Callable[[Any], Any], rows: object) -> Any:
+    try:
+        return call(rows)
+    except InputError:
+        raise
+    except Exception as error:
+        shaped = f" shaped {rows.shape}" if hasattr(rows, "shape") else ""
+        raise InputError(
+            f"The model failed on inputs{shaped} ({describe(error)}). "
+            "Check that it was made for this data."
+        ) from error

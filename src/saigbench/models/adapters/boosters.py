@@ -1,4 +1,4 @@
-"""XGBoost, LightGBM and CatBoost: where each keeps its margin and the names of its columns."""
+"""XGBoost, LightGBM and CatBoost: where each keeps its margin."""
 
 import json
 from collections.abc import Callable
@@ -6,12 +6,16 @@ from functools import partial
 
 from sklearn.base import BaseEstimator
 
+from saigbench.core.model import Output
+
+Way = Callable[[object], object]
+
 
 def comes_from(model: object, package: str) -> bool:
-    return any(kind.__module__.split(".")[0] == package for kind in type(model).__mro__)
+    return any(f"{kind.__module__}.".startswith(f"{package}.") for kind in type(model).__mro__)
 
 
-def margin(model: BaseEstimator) -> Callable[[object], object] | None:
+def margin(model: BaseEstimator) -> Way | None:
     if comes_from(model, "xgboost"):
         if hasattr(model, "inplace_predict"):
             return partial(model.inplace_predict, predict_type="margin")
@@ -24,7 +28,7 @@ def margin(model: BaseEstimator) -> Callable[[object], object] | None:
 
 
 def is_classifier(model: BaseEstimator) -> bool:
-    """For a bare booster, which has no `classes_`."""
+    """Whether it is a bare booster of classes, which has no `classes_` to say so."""
     if hasattr(model, "save_config"):
         objective = json.loads(model.save_config())["learner"]["objective"]["name"]
     else:
@@ -32,10 +36,11 @@ def is_classifier(model: BaseEstimator) -> bool:
     return str(objective).startswith(("binary", "multi", "cross_entropy", "reg:logistic"))
 
 
-def column_names(model: object) -> list[str]:
-    """Those that the model was fitted on. LightGBM and CatBoost make some up for a plain array."""
-    homes = ("feature_names_in_", "feature_names_", "feature_names", "feature_name")
-    found = next((each for at in homes if (each := getattr(model, at, None)) is not None), ())
-    names = [str(name) for name in (found() if callable(found) else found)]
-    made_up = ([f"{stem}{n}" for n in range(len(names))] for stem in ("Column_", ""))
-    return [] if names in made_up else names
+def outputs(model: BaseEstimator) -> dict[Output | None, Way]:
+    """Of such a booster. A logistic objective also serves to predict a share, which is a value."""
+    if hasattr(model, "inplace_predict"):
+        raw = partial(model.inplace_predict, predict_type="margin")
+        return {"logit": raw, "value": model.inplace_predict}
+    # LightGBM's probability need not be the softmax of its margin: see `sigmoid` and multiclassova.
+    raw = partial(model.predict, raw_score=True)
+    return {"logit": raw, "probability": model.predict, "value": model.predict}

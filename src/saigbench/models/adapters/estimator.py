@@ -1,74 +1,26 @@
 """Fitted estimators in scikit-learn's manner, inside any Pipeline or wrapper."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, OutlierMixin, RegressorMixin
 
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
 from saigbench.core.layout import Layout
 from saigbench.core.model import Inner, Output
-from saigbench.models.adapters import boosters
-from saigbench.models.adapters.adapted import Adapted, Call
+from saigbench.models.adapters import boosters, ridge
+from saigbench.models.adapters.adapted import Adapted, tried
+from saigbench.models.adapters.columns import METHODS, as_fitted
 
 Step = Callable[..., object]
 
 
 def is_estimator(model: object) -> bool:
-    return any(hasattr(model, way) for way in ("predict", "predict_proba", "decision_function"))
-
-
-def places(names: Sequence[str], columns: Sequence[str]) -> list[int | None]:
-    """Where each of a model's columns is. LightGBM writes an underscore for a space."""
-    known = {name.replace(" ", "_"): index for index, name in enumerate(columns)}
-    known |= {name: index for index, name in enumerate(columns)}
-    return [known.get(name) for name in names]
-
-
-def _as_fitted(model: object, layout: Layout) -> Call:
-    """Rows as the estimator was fitted on them: by name if it knows names, else as they come."""
-    names, cells = boosters.column_names(model), layout.cells
-    order = places(names, layout.columns)
-    if not names:
-        return cells.given if cells else lambda inputs: inputs.reshape(len(inputs), -1)
-    named_by_user = cells is not None and not cells.as_array
-    if order == [None] * layout.size and not named_by_user:
-        order = list(range(layout.size))
-    if missing := [name for name, place in zip(names, order, strict=True) if place is None]:
-        raise InputError(
-            f"The model was fitted on columns that the data lacks: {', '.join(missing[:5])}. The "
-            f"data has: {', '.join(layout.columns[:20])}. Add or rename them."
-        )
-
-    def rows(inputs: Floats) -> pd.DataFrame:
-        frame = cells.frame(inputs) if cells else pd.DataFrame(inputs.reshape(len(inputs), -1))
-        ordered = frame if order == list(range(layout.size)) else frame.iloc[:, order]
-        return ordered.set_axis(names, axis=1)
-
-    return rows
-
-
-def _unwrapped(model: BaseEstimator, rows: object) -> tuple[BaseEstimator, list[Step]]:
-    """The estimator that gives the answer, and the steps that prepare its rows."""
-    candidates: list[tuple[object, Step | None]] = []
-    if hasattr(model, "steps"):  # A sampler acts only while fitting.
-        steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform")]
-        candidates.append((model.steps[-1][1], partial(_through, [s.transform for s in steps])))
-    for home in ("best_estimator_", "estimator_", "estimator"):
-        if is_estimator(inner := getattr(model, home, None)):
-            candidates += [(inner, None), (inner, getattr(model, "transform", None))]
-    for inner, step in candidates:
-        with suppress(Exception):
-            given = step(rows) if step else rows
-            ways = [way for way in ("predict", "predict_proba") if hasattr(model, way)]
-            if all(np.array_equal(getattr(model, w)(rows), getattr(inner, w)(given)) for w in ways):
-                final, later = _unwrapped(inner, given)
-                return final, [step, *later] if step else later
-    return model, []
+    return any(hasattr(model, way) for way in METHODS)
 
 
 def _through(steps: Sequence[Step], rows: object) -> object:
@@ -77,24 +29,96 @@ def _through(steps: Sequence[Step], rows: object) -> object:
     return rows
 
 
+def _candidates(model: BaseEstimator) -> Iterator[tuple[object, list[Step]]]:
+    """Estimators inside this one that may give its answer, with the steps before each."""
+    if isinstance(steps := getattr(model, "steps", None), list) and isinstance(steps[-1], tuple):
+        # A sampler has no transform, and acts only while fitting.
+        yield steps[-1][1], [step.transform for _, step in steps[:-1] if hasattr(step, "transform")]
+    for home in ("best_estimator_", "estimator_", "estimator"):
+        if is_estimator(inner := getattr(model, home, None)):
+            yield inner, []
+            if hasattr(model, "transform"):
+                yield inner, [model.transform]
+
+
+def _agree(found: object, expected: object) -> bool:
+    ours, theirs = np.asarray(found), np.asarray(expected)
+    if ours.dtype.kind != "f" or ours.shape != theirs.shape:
+        return np.array_equal(ours, theirs)
+    # Threads add trees up in any order.
+    return np.allclose(ours, theirs, rtol=0, atol=1e-6 * np.abs(theirs).max())
+
+
+def _unwrapped(model: BaseEstimator, rows: object) -> tuple[BaseEstimator, list[Step]]:
+    """The innermost estimator that gives the model's own scores, and the steps before it."""
+    # Not `predict` where there are scores: a tuned threshold changes the class and no score.
+    ways = [way for way in METHODS[:2] if hasattr(model, way)] or ["predict"]
+    for inner, steps in _candidates(model):
+        with suppress(Exception):
+            given = _through(steps, rows)
+            if all(_agree(getattr(inner, way)(given), getattr(model, way)(rows)) for way in ways):
+                final, later = _unwrapped(inner, given)
+                return final, steps + later
+    return model, []
+
+
+def _labels(model: BaseEstimator, final: BaseEstimator) -> Sequence[object] | None:
+    for each in (model, final):
+        if (classes := getattr(each, "classes_", None)) is not None and len(classes):
+            return list(classes)
+    return (-1, 1) if isinstance(final, OutlierMixin) else None
+
+
+def _one_by_one(forecaster: Any, series: Any) -> list[float]:
+    return [forecaster.predict(each) for each in series]
+
+
+def _values(model: BaseEstimator, final: BaseEstimator, rows: object) -> dict[Output | None, Step]:
+    """Of a model with no classes and no scores."""
+    if boosters.comes_from(model, "aeon.forecasting"):
+        return {"value": partial(_one_by_one, model)}
+    predict = getattr(model, "inplace_predict", model.predict)
+    if isinstance(final, RegressorMixin) or boosters.margin(final):
+        return {"value": predict}
+    found = np.asarray(tried(predict, rows))
+    # Whole numbers may be classes or clusters, so the model checks decide.
+    return {"value" if found.dtype.kind == "f" and (found % 1).any() else None: predict}
+
+
+def _scores(
+    model: BaseEstimator, final: BaseEstimator, steps: list[Step], rows: object
+) -> dict[Output | None, Step]:
+    """The model itself is asked where it can be. An inner part gives only a margin that it hides."""
+    ways: dict[Output | None, Step] = {}
+    if hasattr(model, "decision_function"):
+        ways["logit"] = model.decision_function
+    elif boosters.is_classifier(model):
+        return boosters.outputs(model)
+    elif _labels(model, final):
+        if margin := boosters.margin(final) or getattr(final, "decision_function", None):
+            ways["logit"] = partial(_through, [*steps, margin])
+        elif margin := tried(partial(ridge.margin, model), rows):
+            return {"logit": margin}
+    if hasattr(model, "predict_proba"):
+        ways["probability"] = model.predict_proba
+    return ways
+
+
 def adapted(model: BaseEstimator, layout: Layout, probe: Floats) -> Adapted:
-    rows = _as_fitted(model, layout)
+    rows = as_fitted(model, layout, probe)
     final, steps = _unwrapped(model, rows(probe))
-    inner = Inner(final, partial(_through, [rows, *steps]))
-    labels = next((m.classes_ for m in (model, final) if len(getattr(m, "classes_", ()))), None)
-    if getattr(final, "decision_function_shape", "") == "ovo" and len(final.classes_) > 2:
+    labels = _labels(model, final)
+    if getattr(final, "decision_function_shape", "") == "ovo" and len(labels or ()) > 2:
         raise InputError("This SVM scores pairs of classes. Set decision_function_shape='ovr'.")
-    margin = boosters.margin(final) or getattr(final, "decision_function", None)
-    probability = getattr(final, "predict_proba", None)
-    ways: dict[Output | None, Step | None] = {"logit": margin, "probability": probability}
-    regresses = boosters.margin(final) is not None or not (margin or probability)
-    if labels is None and regresses and not probability and not boosters.is_classifier(final):
-        ways = {"value": getattr(final, "inplace_predict", final.predict)}
-    calls = {kind: partial(_through, [inner.rows, way]) for kind, way in ways.items() if way}
-    if not calls:
+    ways = _scores(model, final, steps, rows(probe[:8]))
+    if labels and not ways:
         raise InputError(
             f"A {type(model).__name__} gives no class scores, only classes. It needs "
             "decision_function or predict_proba."
         )
+    ways = ways or _values(model, final, rows(probe))
+    calls = {kind: partial(_through, [rows, way]) for kind, way in ways.items()}
     predict = partial(_through, [rows, model.predict]) if hasattr(model, "predict") else None
-    return Adapted(model, calls, lambda: labels, predict, inner=inner)
+    return Adapted(
+        model, calls, labels, predict, inner=Inner(final, partial(_through, [rows, *steps]))
+    )

@@ -17,6 +17,7 @@ from saigbench.models.adapters.adapted import Adapted
 from saigbench.models.devices import exact
 
 _RESHAPING = ("View", "Squeeze", "Unsqueeze", "Reshape", "ToCopy", "Clone", "Select", "Alias")
+_LINEAR = ("Addmm", "Addmv", "Mm", "Mv", "Convolution")
 
 
 def float_type(module: nn.Module) -> torch.dtype:
@@ -82,19 +83,24 @@ def contents(output: object) -> dict[str, object]:
     return {"": output}
 
 
-def ends_in_sigmoid(found: Adapted, rows: Floats, part: str) -> bool:
-    """Read from the gradient graph, so that a module, a function and a method all count."""
+def ending(found: Adapted, rows: Floats, part: str) -> Output | None:
+    """What a net's last operation says of its output.
+
+    It is read from the gradient graph, so that a module, a function and a method all count.
+    """
     if (module := found.network) is None:
-        return False
+        return None
     given = torch.tensor(rows, dtype=float_type(module), device=found.device, requires_grad=True)
-    step = getattr(contents(module(given))[part], "grad_fn", None)
+    step = getattr(contents(module(given.clone()))[part], "grad_fn", None)
     while step is not None and step.name().startswith(_RESHAPING):
         step = step.next_functions[0][0]
-    return step is not None and step.name().startswith("Sigmoid")
+    if step is not None and step.name().startswith("Sigmoid"):
+        return "probability"
+    return "logit" if step is not None and step.name().startswith(_LINEAR) else None
 
 
 class Columns(nn.Module):
-    """A net that takes float32 rows and gives a plain column per class, as explainers expect."""
+    """A net that takes rows of any float type and gives a plain column per class, as explainers expect."""
 
     def __init__(self, module: nn.Module, part: str, returns: Output) -> None:
         super().__init__()

@@ -2,23 +2,41 @@
 
 import logging
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from scipy import sparse
 
 from saigbench.core import files
 from saigbench.core.arrays import Floats, spans
 from saigbench.core.catalogue import require
 from saigbench.core.errors import InputError, describe
 from saigbench.core.layout import Layout
-from saigbench.models.adapters.adapted import Adapted
+from saigbench.modalities import modality_of
+from saigbench.models.adapters.adapted import Adapted, tried
+from saigbench.models.adapters.columns import places
 
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
-_INPUTS = _TYPES | {"tensor(int64)": np.int64, "tensor(int32)": np.int32, "tensor(string)": object}
+_LABELS = {"tensor(int64)": np.int64, "tensor(int32)": np.int32, "tensor(string)": object}
+_INPUTS = _TYPES | _LABELS | {"tensor(bool)": bool}
+
+
+def _label_lists(graph: Any) -> list[list[object]]:
+    """What may be a classifier's classes: an attribute of its node, or a list that is indexed."""
+    from onnx import helper, numpy_helper
+
+    stored, found = {each.name: each for each in graph.initializer}, []
+    for node in graph.node:
+        listed = (each for each in node.attribute if each.name.startswith("classlabels_"))
+        found += [helper.get_attribute_value(each) for each in listed]
+        if node.op_type in ("ArrayFeatureExtractor", "Gather") and node.input[0] in stored:
+            values = numpy_helper.to_array(stored[node.input[0]])
+            found += [values.tolist()] if values.ndim == 1 else []
+    return [[x.decode() if isinstance(x, bytes) else x for x in each] for each in found]
 
 
 class OnnxModel:
@@ -29,7 +47,8 @@ class OnnxModel:
         import onnx
 
         try:
-            self.content: bytes = onnx.load(path, format="protobuf").SerializeToString()
+            model = onnx.load(path, format="protobuf")
+            self.content: bytes = model.SerializeToString()
             inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         except Exception as error:
             raise InputError(f"{path} could not be read as ONNX ({describe(error)}).") from error
@@ -41,7 +60,9 @@ class OnnxModel:
         self._inputs = {each.name: (_INPUTS.get(each.type), each.shape) for each in inputs}
         self._output, rows = scored[0].name, inputs[0].shape[0]
         self._rows = rows if isinstance(rows, int) and rows > 0 else None
-        self.labels: tuple[str | int, ...] | None = None
+        self._label = next((each.name for each in outputs if each.type in _LABELS), None)
+        self._label_lists = _label_lists(model.graph)
+        self._operators = {node.op_type for node in model.graph.node}
 
     @cached_property
     def _session(self) -> Any:
@@ -54,38 +75,80 @@ class OnnxModel:
     def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "_session"}
 
-    def adapted(self, layout: Layout) -> Adapted:
+    def adapted(self, layout: Layout, probe: Floats) -> Adapted:
         """A file may take one tensor, or one per column of a table, as converted Pipelines do."""
-        cells, (kind, _), *others = layout.cells, *self._inputs.values()
-        by_column = bool(others) or kind is object
-        if by_column and (missing := [name for name in self._inputs if name not in layout.columns]):
+        (kind, _), *others = self._inputs.values()
+        if (others or kind is object) and None in (
+            order := places([*self._inputs], layout.columns)
+        ):
+            missing = [name for name, at in zip(self._inputs, order, strict=True) if at is None]
             raise InputError(
                 "An ONNX model must take one float tensor, or one per column. This one takes "
                 f"{', '.join(missing[:5])}, and the data has no such columns."
             )
+        given = modality_of(layout).given
+
+        def rows(inputs: Floats) -> Any:
+            found = given(inputs)
+            by_column = (others or kind is object) and isinstance(found, np.ndarray)
+            return pd.DataFrame(found, columns=layout.columns) if by_column else found
 
         def call(inputs: Floats) -> Floats:
-            if not by_column:
-                return self(cells.frame(inputs).to_numpy(float) if cells else inputs)
-            frame = cells.frame(inputs) if cells else pd.DataFrame(inputs)
-            return self(frame.set_axis(layout.columns, axis=1))
+            return self(rows(inputs))
 
-        return Adapted(self, {None: call}, lambda: self.labels)
+        def run(output: str, inputs: Floats) -> Any:
+            return self._run(output, rows(inputs))
+
+        if isinstance((first := tried(partial(run, self._output), probe[:2]))[0], dict):
+            labels: list[Any] | None = sorted(first[0])
+        else:
+            labels = self._labels(run, probe, np.size(first[0])) if self._label else None
+        if not self._label and any(name.endswith("Regressor") for name in self._operators):
+            return Adapted(self, {"value": call})
+        predict = partial(run, self._label) if self._label else None
+        return Adapted(self, {None: call}, labels, predict)
+
+    def _labels(self, run: Any, probe: Floats, width: int) -> list[Any] | None:
+        """The last list in the file that fits the scores and holds each class that it predicts."""
+        chosen = set(np.ravel(run(self._label, probe)))
+        for labels in [*reversed(self._label_lists), [0, 1], [-1, 1], list(range(width))]:
+            if len(labels) == max(2, width) and chosen <= set(labels):
+                return labels
+        raise InputError(
+            f"The ONNX file's output '{self._label}' gives labels, and the file does not say which "
+            "score belongs to which. Export it with a ZipMap, or with its scores alone."
+        )
+
+    def _run(self, output: str, inputs: Any) -> Any:
+        names = [
+            str(name) for name in getattr(inputs, "column_names", getattr(inputs, "columns", ()))
+        ]
+        order, columns = places([*self._inputs], names), {}
+        for (name, (kind, shape)), place in zip(self._inputs.items(), order, strict=True):
+            values = inputs.toarray() if sparse.issparse(inputs) else inputs
+            values = np.asarray(values if place is None else values[names[place]])
+            if kind in (np.int64, np.int32, bool) and pd.isna(values).any():
+                raise InputError(
+                    f"The ONNX input '{name}' takes whole numbers, and cannot take gaps."
+                )
+            columns[name] = (values.reshape(len(values), -1) if len(shape) == 2 else values).astype(
+                kind
+            )
+        blocks, count = [], inputs.shape[0]
+        for span in spans(count, self._rows or count):
+            size = span.stop - span.start
+            feed = {
+                name: np.resize(values[span], (self._rows or size, *values.shape[1:]))
+                for name, values in columns.items()
+            }
+            blocks.append(self._session.run([output], feed)[0][:size])
+        return np.concatenate(blocks)
 
     def __call__(self, inputs: Floats | pd.DataFrame) -> Floats:
-        blocks, by_name = [], set(self._inputs) <= set(getattr(inputs, "columns", ()))
-        for span in spans(len(inputs), self._rows or len(inputs)):
-            count, feed = span.stop - span.start, {}
-            for name, (kind, shape) in self._inputs.items():
-                block = np.asarray(inputs[name] if by_name else inputs)[span].astype(kind)
-                block = block.reshape(count, -1) if len(shape) == 2 else block
-                feed[name] = np.resize(block, (self._rows or count, *block.shape[1:]))
-            scores = self._session.run([self._output], feed)[0]
-            if isinstance(scores, list):
-                self.labels = tuple(sorted(scores[0]))
-                scores = np.array([[row[label] for label in self.labels] for row in scores])
-            blocks.append(scores[:count])
-        return np.concatenate(blocks)
+        scores = self._run(self._output, inputs)
+        if scores.dtype == object:  # A ZipMap gives a dict a row.
+            scores = np.array([[row[label] for label in sorted(row)] for row in scores])
+        return np.asarray(scores)
 
 
 def is_file(model: object) -> bool:

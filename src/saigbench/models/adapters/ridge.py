@@ -1,0 +1,65 @@
+"""The margin of a classifier that ends in a ridge, as Rocket and Hydra do in aeon and sktime.
+
+Their predict_proba holds only 0 and 1, which most removals leave as it is. A linear SVM in the
+ridge's place is read in the same way.
+"""
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
+from sklearn.svm import LinearSVC
+
+from saigbench.core.arrays import Floats
+
+
+def _ridges(part: object) -> Iterator[BaseEstimator]:
+    if isinstance(part, RidgeClassifier | RidgeClassifierCV | LinearSVC):
+        if hasattr(part, "coef_"):
+            yield part
+    elif isinstance(part, list | tuple) or hasattr(part, "get_params"):
+        for inner in part if isinstance(part, list | tuple) else vars(part).values():
+            yield from _ridges(inner)
+
+
+class Margin:
+    """Each model feeds its ridge in its own way. So a copy predicts, and we read it on the way."""
+
+    def __init__(self, model: BaseEstimator) -> None:
+        self._model, self._seen = copy.deepcopy(model), np.empty(0)
+        self._ridge, self._sign = next(_ridges(self._model)), 1
+        self._ridge.decision_function = self._record
+
+    def _record(self, features: Floats) -> Floats:
+        self._seen = np.asarray(type(self._ridge).decision_function(self._ridge, features))
+        return self._sign * self._seen
+
+    def __call__(self, rows: object) -> Floats:
+        self._model.predict(rows)
+        return self._seen
+
+    def _chances(self, rows: object) -> Floats:
+        try:
+            return np.asarray(self._model.predict_proba(rows))
+        except AttributeError:  # A pipeline hands the call on to its ridge, which has none.
+            return np.asarray(self._model.predict(rows)[:, None] == self._model.classes_, float)
+
+    def decides_alone(self, rows: object) -> bool:
+        """Whether all of the probability goes to the ridge's class, also when we negate its
+        margins. One member of an ensemble fails this, even where the others agree with it."""
+        for sign in (-1, 1):
+            self._sign = sign
+            chances, margins = self._chances(rows), sign * self._seen
+            chosen = margins.argmax(axis=1) if margins.ndim == 2 else (margins > 0).astype(int)
+            if len(chosen) != len(chances) or (chances[range(len(chosen)), chosen] != 1).any():
+                return False
+        return True
+
+
+def margin(model: BaseEstimator, rows: object) -> Margin | None:
+    if len(set(map(id, _ridges(model)))) != 1:
+        return None
+    found = Margin(model)
+    return found if found.decides_alone(rows) else None
