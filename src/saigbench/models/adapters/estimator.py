@@ -74,15 +74,21 @@ def _one_by_one(forecaster: Any, series: Any) -> list[float]:
 
 
 def _values(model: BaseEstimator, final: BaseEstimator, rows: object) -> dict[Output | None, Step]:
-    """Of a model with no classes and no scores."""
+    """Of a model with no scores. Some regressors have `classes_`, as tslearn's do."""
     if boosters.comes_from(model, "aeon.forecasting"):
         return {"value": partial(_one_by_one, model)}
     predict = getattr(model, "inplace_predict", model.predict)
     if isinstance(final, RegressorMixin) or boosters.margin(final):
         return {"value": predict}
     found = np.asarray(tried(predict, rows))
-    # Whole numbers may be classes or clusters, so the model checks decide.
-    return {"value" if found.dtype.kind == "f" and (found % 1).any() else None: predict}
+    if found.dtype.kind == "f" and (found % 1).any():
+        return {"value": predict}
+    if _labels(model, final):
+        raise InputError(
+            f"A {type(model).__name__} gives no class scores, only classes. It needs "
+            "decision_function or predict_proba."
+        )
+    return {None: predict}  # Whole numbers may be classes or clusters, so the user must say.
 
 
 def _scores(
@@ -110,13 +116,8 @@ def adapted(model: BaseEstimator, layout: Layout, probe: Floats) -> Adapted:
     labels = _labels(model, final)
     if getattr(final, "decision_function_shape", "") == "ovo" and len(labels or ()) > 2:
         raise InputError("This SVM scores pairs of classes. Set decision_function_shape='ovr'.")
-    ways = _scores(model, final, steps, rows(probe[:8]))
-    if labels and not ways:
-        raise InputError(
-            f"A {type(model).__name__} gives no class scores, only classes. It needs "
-            "decision_function or predict_proba."
-        )
-    ways = ways or _values(model, final, rows(probe))
+    if not (ways := _scores(model, final, steps, rows(probe[:8]))):
+        ways, labels = _values(model, final, rows(probe)), None
     calls = {kind: partial(_through, [rows, way]) for kind, way in ways.items()}
     predict = partial(_through, [rows, model.predict]) if hasattr(model, "predict") else None
     return Adapted(
