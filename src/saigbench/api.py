@@ -106,10 +106,9 @@ def ground_truth(
     asked, given = batch, batch.as_given
     if given and fitted.wants_given(model, layout, lambda: given().layout or layout):
         asked = given()
-    ready = checkup.checked(opened(model), asked.layout or layout, asked.inputs[:64], how)
-    for text in ready.warnings:
-        warnings.warn(text, SaigbenchWarning, stacklevel=2)
-    column = None if how.target is None else checkup.column_of(ready, how.target)
+    layout, classes = asked.layout or layout, batch.classes
+    ready = checkup.checked(opened(model), layout, asked.inputs[:64], how, len(classes))
+    column = None if how.target is None else checkup.column_of(ready, how.target, classes)
     truth = measure(ready, asked, kind, spread, column)
     return replace(truth, masks=batch.masks, shape=batch.inputs.shape[1:])
 

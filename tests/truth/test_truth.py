@@ -109,9 +109,9 @@ def test_no_render_is_asked_twice_and_a_dear_model_is_audited_on_few_inputs():
     model = checked(linear(np.arange(1.0, 10)), task.layout, task.sample(8).inputs, Reading())
     assert np.isfinite(pose(model, Scenes(task, 0, 0, 20), known, "removal").shapley).all()
     assert model.rows == 20 * 2**9
-    model.work, model.rows = 10**9, 0
+    model.work = 10**9
     audited = np.isfinite(pose(model, Scenes(task, 0, 0, 20), known, "removal").shapley).all(axis=1)
-    assert (audited.sum(), model.rows) == (3, 3 * 2**9 + 17 * 10)
+    assert (audited.sum(), model.rows - 20 * 2**9) == (3, 3 * 2**9 + 17 * 10)
 
 
 class Finite(sb.Task):

@@ -1,6 +1,6 @@
 """The model checks: what a model does on a few rows decides how it is read, or refuses it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,7 +24,7 @@ from saigbench.models.predictor import Model, matrix, paired
 
 _CPU_VALUES = 2**18
 """Input values per call on a CPU. Beyond this a net's activations fall out of the cache."""
-_FEW, _MOST_ROWS = 8, 100
+_FEW = 8
 _GIVES = {"probability": "probabilities", "logit": "class scores", "value": "values"}
 Ask = Callable[[Floats], Floats]
 
@@ -206,19 +206,21 @@ def checked(
         if isinstance(model, nn.Module) and (wide := network.widened(model)) is not model:
             with suppress(InputError):  # A net that casts to half precision itself stays as it is.
                 return checked(wide, layout, probe, how, classes)
-        both = probe if rows is None else np.concatenate([probe, rows[:_MOST_ROWS]])
+        both = probe if rows is None else np.concatenate([probe, rows])
         found = adapters.adapted(model, layout, both, how.device)
     net = found.network
     with nullcontext() if net is None else network.held(net, found.device):
         return _examined(found, layout, probe, how, classes)
 
 
-def column_of(model: Model, wanted: str) -> int:
-    """The column that the user names: by the model's own labels, else by its number from 0."""
+def column_of(model: Model, wanted: str, classes: Sequence[str] = ()) -> int:
+    """The column that the user names: by the model's labels, the data's classes, or its number."""
     if model.output == "value" and model.columns == 1:
         if wanted not in ("value", "0"):
             raise InputError(f"A regressor has no class '{wanted}'. Leave out the target.")
         return 0
+    if model.labels is None and model.output != "value" and wanted in classes[: model.columns]:
+        return classes.index(wanted)
     names = [label_text(each) for each in model.labels or range(model.columns)]
     alike = [name for name in names if name.casefold() == label_text(wanted).casefold()]
     if wanted not in names and len(alike) != 1:

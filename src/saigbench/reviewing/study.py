@@ -11,7 +11,7 @@ from saigbench.core.errors import InputError
 from saigbench.core.seeds import digest
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer
-from saigbench.models.adapters import boosters, estimator
+from saigbench.models.adapters import columns, estimator
 from saigbench.reviewing import data
 from saigbench.reviewing.rows import Rows, some
 from saigbench.run.execute.study import Study, new_study
@@ -49,8 +49,8 @@ def _defaults(model: object) -> list[str]:
 
 
 def _check_columns(model: object, rows: data.Data) -> None:
-    if isinstance(rows, pd.DataFrame) and (names := boosters.column_names(model)):
-        places = estimator.places(names, list(map(str, rows.columns)))
+    if isinstance(rows, pd.DataFrame) and (names := columns.column_names(model)):
+        places = columns.places(names, list(map(str, rows.columns)))
         unused = [name for place, name in enumerate(rows.columns) if place not in places]
         if unused and None not in places:
             raise InputError(

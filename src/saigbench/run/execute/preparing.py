@@ -8,11 +8,12 @@ from saigbench.core.content import content_key
 from saigbench.core.problem import Background
 from saigbench.modalities import modality_of
 from saigbench.models import checkup, training
+from saigbench.models.adapters import estimator
 from saigbench.models.job import Job
 from saigbench.models.predictor import Model
 from saigbench.run.plan.units import Unit
 
-_BACKGROUND_ROWS, _MEAN_ROWS, _PROBE_ROWS = 100, 1000, 32
+_BACKGROUND_ROWS, _MEAN_ROWS, _PROBE_ROWS, _CHECKED_ROWS = 100, 1000, 32, 100
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,12 @@ def prepare(
     trained, key = subject.trained, subject.key
     if trained is None:
         key = content_key(trained := training.train(subject.untrained, job, subject.options))
-    model, plain = (
-        None if each is None else checkup.checked(each, task.layout, probe, how, len(task.classes))
-        for each in (trained, _without_removals(unit, job))
-    )
-    assert model is not None
-    wanted = unit.target
-    if wanted in task.classes and model.labels is None:
-        wanted = str(task.classes.index(wanted))
-    column = None if wanted is None else checkup.column_of(model, wanted)
+    rows = None
+    if subject.untrained is None and estimator.is_estimator(trained):
+        count = min(_CHECKED_ROWS, task.available("test") or _CHECKED_ROWS)
+        rows = task.draw(0, count, unit.seed, "test").inputs
+    given = task.layout, probe, how, len(task.classes), rows
+    model, other = checkup.checked(trained, *given), _without_removals(unit, job)
+    plain = None if other is None else checkup.checked(other, *given)
+    column = None if unit.target is None else checkup.column_of(model, unit.target, task.classes)
     return Ready(model, key, background, plain, column)

@@ -51,9 +51,8 @@ class Source:
 
 
 def reading(unit: Unit, settings: Settings) -> Reading:
-    output = "value" if unit.target == "value" else settings.output
-    how = output, settings.returns, settings.batch_size, choose(settings.device)
-    return Reading(*how, decides=unit.target is None, target=unit.target)
+    device = choose(settings.device)
+    return Reading(settings.output, settings.returns, settings.batch_size, device, unit.target)
 
 
 def made_ready(unit: Unit, settings: Settings, work: Work, tell: Tell) -> Ready:
@@ -147,7 +146,6 @@ def _measured(
         model_key=ready.key,
         output=ready.model.output,
         columns=ready.model.columns,
-        warnings=[*record.warnings, *ready.model.warnings],
         notes=[*record.notes, *notes],
         figures=figures,
     )
