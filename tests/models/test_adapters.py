@@ -38,7 +38,8 @@ def tree_shap(model, rows=X, mode="interventional", **options):
 
 
 def assert_exact(result):
-    assert len(features := result.features), result.costs["skipped"].item()
+    features = result.features
+    assert len(features), result.costs["skipped"].item()
     np.testing.assert_allclose(features["attribution"], features["truth"], rtol=1e-3, atol=1e-6)
 
 

@@ -114,7 +114,7 @@ class Meter:
         rows = math.prod(output.shape[: max(0, output.ndim - self.layers[name])])
         self.count.forward[name] += rows
         if output.requires_grad:
-            output.register_hook(partial(self._seen_backward, name, rows))  # type: ignore[no-untyped-call]
+            output.register_hook(partial(self._seen_backward, name, rows))
 
     def _seen_backward(self, name: str, rows: int, gradient: torch.Tensor | None) -> None:
         self.count.backward[name] += rows

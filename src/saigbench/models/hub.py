@@ -196,6 +196,6 @@ def hub(job: Job, *, id: str, scenes: Scenes | None = None) -> nn.Module:
         net = pretrained(id, job.task.layout.shape, len(job.task.classes))
     recipe = tuning.recipe(job, scenes, passes=1, rate=3e-5)
     # By what was loaded: its weights, and the preprocessor's scaling, which is among its buffers.
-    published = content_key(net.backbone.state_dict(), (locate(id) / "config.json").read_bytes())
+    published = content_key(net[0].state_dict(), (locate(id) / "config.json").read_bytes())
     tuning.fine_tune("hub", net, published, job, recipe)
     return net

@@ -89,7 +89,7 @@ class Model:
             scores = paired(scores, self.returns)
         if self.output != self.returns:
             return np.asarray(softmax(scores, axis=1))
-        return scores * self.scale
+        return np.asarray(scores * self.scale)
 
     def predicted(self, inputs: Floats, scores: Floats) -> Ints:
         # Rounding must not choose between classes that tie, or batch size would.

@@ -98,7 +98,7 @@ def _cause(totals: Floats, outputs: Floats) -> str:
     """Why shap's sums are not the model's outputs."""
     moves = np.ptp(totals) > 0 and np.ptp(outputs) > 0 and len(totals) > 4
     if moves and abs(spearmanr(totals, outputs)[0]) > 0.995:
-        return "it explains the trees' raw score, and the output is on another scale, as with a log link"
+        return "the trees' raw score is on another scale than the output, as under a log link"
     return "shap's copy of the trees disagrees with the model"
 
 

@@ -11,14 +11,15 @@ from saigbench.core.layout import Layout
 from saigbench.core.model import Output
 from saigbench.modalities import modality_of
 from saigbench.models.adapters import columns, estimator, network, onnx
-from saigbench.models.adapters.adapted import Adapted
+from saigbench.models.adapters.adapted import Adapted, Call
 
 _METHODS: dict[str, Output] = {"decision_function": "logit", "predict_proba": "probability"}
 
 
 def _function(function: Callable[..., object], layout: Layout, probe: Floats) -> Adapted:
     owner, name = getattr(function, "__self__", None), getattr(function, "__name__", "")
-    given, kind, labels = modality_of(layout).given, None, getattr(function, "labels", None)
+    given: Call = modality_of(layout).given
+    kind, labels = None, getattr(function, "labels", None)
     if name in columns.METHODS and owner is not None:  # Such as `model.predict_proba`.
         given = columns.as_fitted(owner, layout, probe)
         if name in _METHODS and hasattr(owner, "classes_"):

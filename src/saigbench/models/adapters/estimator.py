@@ -94,7 +94,7 @@ def _values(model: BaseEstimator, final: BaseEstimator, rows: object) -> dict[Ou
 def _scores(
     model: BaseEstimator, final: BaseEstimator, steps: list[Step], rows: object
 ) -> dict[Output | None, Step]:
-    """The model itself is asked where it can be. An inner part gives only a margin that it hides."""
+    """The model itself is asked. An inner part is asked only for a margin that the model hides."""
     ways: dict[Output | None, Step] = {}
     if hasattr(model, "decision_function"):
         ways["logit"] = model.decision_function

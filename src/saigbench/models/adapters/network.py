@@ -100,7 +100,7 @@ def ending(found: Adapted, rows: Floats, part: str) -> Output | None:
 
 
 class Columns(nn.Module):
-    """A net that takes rows of any float type and gives a plain column per class, as explainers expect."""
+    """A net that takes rows of any float type and gives a plain column per class."""
 
     def __init__(self, module: nn.Module, part: str, returns: Output) -> None:
         super().__init__()

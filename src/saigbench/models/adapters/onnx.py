@@ -111,7 +111,8 @@ class OnnxModel:
     def _labels(self, run: Any, probe: Floats, width: int) -> list[Any] | None:
         """The last list in the file that fits the scores and holds each class that it predicts."""
         chosen = set(np.ravel(run(self._label, probe)))
-        for labels in [*reversed(self._label_lists), [0, 1], [-1, 1], list(range(width))]:
+        usual: list[list[Any]] = [[0, 1], [-1, 1], list(range(width))]
+        for labels in self._label_lists[::-1] + usual:
             if len(labels) == max(2, width) and chosen <= set(labels):
                 return labels
         raise InputError(
