@@ -237,9 +237,9 @@ def test_tree_shap_is_skipped_where_shap_would_crash_and_takes_a_bare_booster(lo
     sb.review(bare, frame[:3], frame[3:6], modes[1:]).require(modes[1])
 
 
-def test_a_lone_output_is_never_taken_for_a_margin_in_silence():
+def test_a_lone_output_is_refused_without_a_target():
     for model in (value, nn.Linear(5, 1)):
-        with pytest.warns(sb.SaigbenchWarning, match="target='value'"):
+        with pytest.raises(sb.InputError, match="target='value'"):
             sb.review(model, ROWS[:3], ROWS[3:6], [])
 
 

@@ -54,7 +54,7 @@ def predicted_classes(model: Predictor, task: Task, inputs: Inputs) -> Ints:
     with model.in_use():
         if model.output == "value" or (classes := _matched(model, task)) is None:
             raise InputError("only_correct needs a model whose classes are the task's.")
-        return np.asarray(classes[model(inputs.copy()).argmax(axis=1)])
+        return np.asarray(classes[model.predicted(inputs, model(inputs.copy()))])
 
 
 def behaviour(
