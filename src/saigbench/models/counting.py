@@ -98,12 +98,12 @@ class Meter:
     @classmethod
     def of(cls, net: nn.Module, run: Callable[[int], object]) -> "Meter":
         """`run` passes so many rows through the net."""
-        two, three = (_shapes(net, partial(run, rows)) for rows in (2, 3))
+        one, two = (_shapes(net, partial(run, rows)) for rows in (1, 2))
         return cls(
             {
                 name: len(shapes[0]) - 1
-                for name, shapes in two.items()
-                if [shape[:1] for shape in shapes + three[name]] == [(2,), (3,)]
+                for name, shapes in one.items()
+                if [shape[:1] for shape in shapes + two[name]] == [(1,), (2,)]
             }
         )
 
