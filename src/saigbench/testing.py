@@ -94,7 +94,7 @@ def check_explainer(explainer: object, task: Task | None = None, model: object =
     background = task.examples(0, 100, 0, removals=False).inputs
     try:
         checked, layout = (
-            checkup.checked(model, task.layout, inputs, checkup.Reading()),
+            checkup.checked(model, task.layout, inputs, checkup.Reading(), len(task.classes)),
             task.layout,
         )
         with checked.in_use():
