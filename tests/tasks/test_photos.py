@@ -7,6 +7,7 @@ from PIL import Image, ImageOps
 from scipy.spatial import cKDTree
 
 import saigbench as sb
+from saigbench.core import limits
 from saigbench.tasks.photos import cells, folder, reading
 from saigbench.tasks.photos.copies import groups_of_copies
 from saigbench.testing import check_task
@@ -144,10 +145,10 @@ def test_folders_that_are_nested_too_deeply_are_refused(photos):
 
 
 def test_limits_are_stated_when_they_are_passed(photos, monkeypatch):
-    monkeypatch.setattr(reading, "MOST_PIXELS", 100)
+    monkeypatch.setattr(limits, "MOST_PIXELS", 100)
     with pytest.raises(sb.InputError, match=r"\.png is over the limit of 100 pixels"):
         task_of(photos)
-    monkeypatch.setattr(folder, "MOST_FILES", 19)
+    monkeypatch.setattr(limits, "MOST_PHOTOS", 19)
     with pytest.raises(sb.InputError, match="over the limit of 19 files"):
         task_of(photos)
 

@@ -17,6 +17,11 @@ from saigbench.core.errors import InputError
 
 MOST_ROWS, MOST_COLUMNS, MOST_VALUES = 1_000_000, 1000, 30_000_000
 MOST_BYTES = 500_000_000
+MOST_STORED_BYTES = 8_000_000_000
+"""Of one file in a folder of results."""
+MOST_REVIEWED = 100_000
+MOST_PHOTOS, MOST_PHOTO_BYTES, MOST_PHOTO_CLASSES = 200_000, 50_000_000_000, 1000
+MOST_PIXELS = 80_000_000
 MOST_DEPTH = 32
 MOST_LINE = 20_000_000
 """Characters in one line of a table."""

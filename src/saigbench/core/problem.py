@@ -23,7 +23,9 @@ class Background:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.rows, self.mean)
+        """To float32's digits, so that a number has one key however a file has rounded it."""
+        both = self.rows, self.mean
+        return digest(*(a.astype(np.float32) if a.dtype == np.float64 else a for a in both))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Table rows: (columns,). Columns have names and units of their own, and no neighbours."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from saigbench.core.arrays import Floats, Inputs, Ints
@@ -14,6 +16,10 @@ class Table(Modality):
     def given(self, inputs: Inputs, samples: Ints | None = None) -> object:
         cells = self.layout.cells
         return cells.given(inputs, samples) if cells else super().given(inputs)
+
+    def mean(self, batches: Iterable[Inputs]) -> Inputs:
+        """To float32's digits, which are those of the background's key."""
+        return self.cast(super().mean(each.astype(np.float32) for each in batches).astype("f4"))
 
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
         """One per column or one-hot group."""

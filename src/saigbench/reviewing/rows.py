@@ -15,7 +15,7 @@ from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest, generator
 from saigbench.core.task import Batch, Examples, Removal, Split, Task
 from saigbench.modalities import modality_of
-from saigbench.reviewing.data import Data, key
+from saigbench.reviewing.data import Data
 from saigbench.tasks.own import parts as series_parts
 from saigbench.tasks.own.dialect import column_named
 from saigbench.tasks.own.one_hot import one_hot_groups, one_hot_note
@@ -95,7 +95,6 @@ class Rows(Task):
         chosen, wider = (
             some(background, most, seed) for most in (BACKGROUND_ROWS, _CORRELATED_ROWS)
         )
-        self.rows_key, self.background_key = key(rows), key(chosen)
         self.layout, self._owner = Layout.of_shape(rows.shape[1:]), np.empty(0, int)
         modality = modality_of(self.layout)
         if not modality.grid:
@@ -184,7 +183,7 @@ class Rows(Task):
 
         def render(keep: Bools, draw: int) -> Floats:
             if rows.ndim > 2 or keep.strides[0]:
-                return np.where(keep[:, owner], rows, self._background[draw])
+                return np.where(keep.take(owner, axis=1), rows, self._background[draw])
             # Every row loses the same columns, and most often only one.
             found, gone = rows.copy(), np.flatnonzero(~keep[0].take(owner))
             found[:, gone] = self._background[draw, gone]

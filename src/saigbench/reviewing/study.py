@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from saigbench.core.errors import InputError
-from saigbench.core.seeds import digest
+from saigbench.core.limits import MOST_REVIEWED
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer
 from saigbench.models.adapters import columns, estimator
-from saigbench.reviewing import data
+from saigbench.reviewing import data, fitting
 from saigbench.reviewing.rows import Rows, some
 from saigbench.run.execute.study import Study, new_study
 from saigbench.run.plan.explainers import explainers_from
@@ -23,7 +23,6 @@ from saigbench.run.plan.units import Unit
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.tasks.own.parts import Parts, Windows
 
-MOST_ROWS = 100_000
 _TREES = ("shap-tree", "shap-tree:mode=path")
 _NETS = ("deeplift", "integrated-gradients", "gradient-shap", "gradient")
 _ANY = ("kernel-shap", "lime", "occlusion")
@@ -33,7 +32,7 @@ class RowOptions(BaseModel):
     """Which of the user's rows are scored, and what their parts are."""
 
     model_config = ConfigDict(frozen=True)
-    samples: int | None = Field(None, ge=1, le=MOST_ROWS)
+    samples: int | None = Field(None, ge=1, le=MOST_REVIEWED)
     groups: Mapping[str, Sequence[str | int]] = {}
     parts: Parts = "both"
     windows: Windows | None = None
@@ -59,17 +58,6 @@ def _check_columns(model: object, rows: data.Data) -> None:
             )
 
 
-def _rows_key(rows: data.Data) -> str:
-    if not isinstance(rows, pd.DataFrame):
-        return digest(rows.astype(float))
-    # By value, so that the same rows from a file and from a DataFrame have one key.
-    plain = [
-        c.astype(float if c.dtype.kind in "biuf" else str)
-        for _, c in rows.rename(columns=str).sort_index(axis=1).items()
-    ]
-    return digest(pd.util.hash_pandas_object(pd.concat(plain, axis=1), index=False).to_numpy())
-
-
 def study_of(
     subject_for: Callable[[Task], Subject],
     rows: object,
@@ -81,20 +69,25 @@ def study_of(
     command: str = "",
 ) -> Study:
     ours, theirs = data.loaded(rows, background, options.drop, options.index, dialect)
-    if len(ours) > MOST_ROWS and not options.samples:
+    if len(ours) > MOST_REVIEWED and not options.samples:
         raise InputError(
-            f"There are {len(ours):,} rows, and the limit is {MOST_ROWS:,}. Set samples=."
+            f"There are {len(ours):,} rows, and the limit is {MOST_REVIEWED:,}. Set samples=."
         )
-    count = min(len(ours), options.samples or MOST_ROWS)
+    count = min(len(ours), options.samples or MOST_REVIEWED)
     labels = ours.index if isinstance(ours, pd.DataFrame) else pd.RangeIndex(len(ours))
     ours, labels = (some(each, count, "rows", settings.seed) for each in (ours, labels.to_numpy()))
     groups = {name: list(map(str, members)) for name, members in options.groups.items()}
-    task = Rows(ours, theirs, settings.seed, groups, options.parts, options.windows)
-    task.warnings += tuple(dict.fromkeys(dialect.warnings))
+    choices = settings.seed, groups, options.parts, options.windows
+    task = Rows(ours, theirs, *choices)
     if (subject := subject_for(task)).trained is None:
         raise InputError(
             f"{subject.name} is not a fitted model, and a review trains nothing. Fit it first."
         )
+    names = columns.column_names(subject.trained)
+    if respelled := fitting.for_model(subject.trained, names, ours, theirs, dialect):
+        ours, theirs = respelled
+        task = Rows(ours, theirs, *choices)
+    task.warnings += tuple(dict.fromkeys(dialect.warnings))
     _check_columns(subject.trained, ours)
     top = settings.top or min(3, len(task.components) - 1)
     if top >= len(task.components):
@@ -105,7 +98,7 @@ def study_of(
         "index": [
             each if isinstance(each, int) else str(each) for each in pd.Index(labels).tolist()
         ],
-        "rows_key": _rows_key(ours),
+        "rows_key": data.key(ours),
         "correlated": task.correlated,
     }
     settings = settings.model_copy(update={"samples": count, "top": top, "rank_by": "top_set"})

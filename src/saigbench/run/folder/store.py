@@ -15,7 +15,7 @@ from saigbench.core.problem import Background, Problem
 from saigbench.record import UnitRecord
 
 DAMAGE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
-MOST_STORED_BYTES = 8_000_000_000
+MOST_STORED_BYTES = limits.MOST_STORED_BYTES
 
 
 def packed(arrays: Mapping[str, Array]) -> bytes:

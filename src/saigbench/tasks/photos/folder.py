@@ -18,7 +18,6 @@ from saigbench.tasks.held_out import held_out
 from saigbench.tasks.photos import reading
 from saigbench.tasks.photos.copies import groups_of_copies
 
-MOST_FILES, MOST_BYTES, MOST_CLASSES = 200_000, 50_000_000_000, 1000
 _TEST_SHARE = 0.2
 _SPLIT_NAME = r"(?i)(.*[ _.-])?({})([ _.-]?(set|data|images|split|\d+))?"
 _SPLITS = [
@@ -116,10 +115,10 @@ class _Survey:
     def _count(self, path: Path) -> None:
         self.files += 1
         self.bytes += path.stat().st_size if path.is_file() else 0
-        if self.files > MOST_FILES or self.bytes > MOST_BYTES:
+        if self.files > limits.MOST_PHOTOS or self.bytes > limits.MOST_PHOTO_BYTES:
             raise InputError(
-                f"{self.root} is over the limit of {MOST_FILES:,} files or "
-                f"{MOST_BYTES / 1e9:.0f} GB. Use a sample of it."
+                f"{self.root} is over the limit of {limits.MOST_PHOTOS:,} files or "
+                f"{limits.MOST_PHOTO_BYTES / 1e9:.0f} GB. Use a sample of it."
             )
 
     def by_class(self, folder: Path, classes: tuple[str, ...]) -> list[tuple[str, int]]:
@@ -212,8 +211,10 @@ def of_classes(path: Path, split_seed: int) -> Album:
     classes = tuple(_subfolders(train))
     if len(classes) < 2:
         raise InputError(f"{train} has fewer than two subfolders. {_LAYOUT}")
-    if len(classes) > MOST_CLASSES:
-        raise InputError(f"{train} has {len(classes):,} classes. The limit is {MOST_CLASSES:,}.")
+    if len(classes) > limits.MOST_PHOTO_CLASSES:
+        raise InputError(
+            f"{train} has {len(classes):,} classes. The limit is {limits.MOST_PHOTO_CLASSES:,}."
+        )
     listed = survey.by_class(train, classes)
     apart = survey.by_class(test, classes) if test else []
     # Of two copies the training one stays: a user's own net may have learnt it.

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from saigbench.core import limits
 from saigbench.core.arrays import Array, Floats
 from saigbench.core.errors import InputError, describe
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
-MOST_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
 THUMBNAIL = 16
 _TURN = Image.Transpose
@@ -26,7 +26,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         # Pillow warns of odd metadata, and of sizes that are refused below.
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > limits.MOST_PIXELS:
                 raise Image.DecompressionBombError
             if image.mode == "F":
                 raise InputError(f"{path} holds floats of no known range. Save it as a PNG.")
@@ -35,7 +35,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError:
         raise InputError(
-            f"{path} is over the limit of {MOST_PIXELS:,} pixels. Shrink it."
+            f"{path} is over the limit of {limits.MOST_PIXELS:,} pixels. Shrink it."
         ) from None
     except UnidentifiedImageError:
         raise InputError(f"{path} is not a readable image. Replace or remove it.") from None
