@@ -30,14 +30,14 @@ def _check_shapes(task: Task, batch: Batch) -> None:
     _expect(np.isfinite(inputs).all(), "inputs are not finite")
     _expect(batch.labels.dtype == np.int64, f"labels are {batch.labels.dtype}, not int64")
     _expect(np.isin(batch.labels, range(len(task.classes))).all(), "a label is not a class number")
-    _expect(batch.masks.shape[1] == len(task.components), "there is not one mask per component")
+    _expect(batch.masks.shape[1] == len(task.components), "there is not one mask per part")
     _expect(batch.masks.sum(axis=1).max() <= 1, "masks overlap")
 
 
 def _check_removals(task: Task, batch: Batch, outside: float) -> None:
     count, parts = batch.masks.shape[:2]
     whole = batch.render(np.ones(parts, bool))
-    _expect(np.array_equal(whole, batch.inputs), "keeping every component changes the input")
+    _expect(np.array_equal(whole, batch.inputs), "keeping every part changes the input")
     singles = [np.tile(keep, (count, 1)) for keep in ~np.eye(parts, dtype=bool)]
     for index, keep in enumerate([*singles, *(generator("check").random((8, count, parts)) < 0.5)]):
         rendered = batch.render(keep)
@@ -57,7 +57,7 @@ def _check_removals(task: Task, batch: Batch, outside: float) -> None:
 
 
 def check_task(task: Task, samples: int = 16, *, outside: float = 0.0) -> None:
-    """Shapes, disjoint masks, removals that stay in their masks, and scenes that repeat.
+    """Shapes, disjoint masks, removals that stay in their masks, and inputs that repeat.
 
     `outside` is the share of a removal's change that may fall outside its mask.
     """
@@ -70,7 +70,7 @@ def check_task(task: Task, samples: int = 16, *, outside: float = 0.0) -> None:
         again, rows = task.draw(start, length, 1, "test"), slice(start, start + length)
         same = np.array_equal(again.inputs, batch.inputs[rows])
         same &= np.array_equal(again.render(half), batch.render(half)[rows])
-        _expect(same, "a scene depends on which other scenes are drawn with it")
+        _expect(same, "an input depends on which others are drawn with it")
     targets = task.examples(0, count, 1).targets
     _expect(targets.shape == (count, len(task.classes)), "training targets are not (N, classes)")
 

@@ -67,21 +67,21 @@ def _feature_layer(scores: Scores, rows: Tensor) -> nn.Module:
 
 def _with_rules(scores: Scores) -> Scores:
     """A copy, since Captum's LRP changes weights and deletes the rules that it was given."""
-    twin = copy.deepcopy(scores)
-    for layer in twin.modules():
+    copied = copy.deepcopy(scores)
+    for layer in copied.modules():
         if isinstance(layer, _LINEAR) and not hasattr(layer, "rule"):
             layer.rule = EpsilonRule()
-    return twin
+    return copied
 
 
 def _check_conserved(scores: Scores, rows: Tensor) -> None:
     """Without biases to absorb it, all of the output must arrive at the input."""
-    twin = _with_rules(scores)
-    for name, values in twin.state_dict().items():
+    copied = _with_rules(scores)
+    for name, values in copied.state_dict().items():
         if name.endswith(("bias", "running_mean")):
             values.zero_()
-    outputs = twin(rows)[:, 0].detach()
-    relevance = attr.LRP(twin).attribute(rows, target=0).flatten(1)
+    outputs = copied(rows)[:, 0].detach()
+    relevance = attr.LRP(copied).attribute(rows, target=0).flatten(1)
     if not ((relevance.sum(dim=1) - outputs).abs() <= 1e-3 * relevance.abs().sum(dim=1)).all():
         raise Inapplicable(
             "fails the completeness check: Captum has no rule for a step outside a module, such as "
