@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import saigbench as sb
 from saigbench.core.labels import matched
@@ -61,3 +62,15 @@ def test_numbers_that_label_the_inputs_are_no_positions_unless_the_frame_has_no_
 def test_a_wrong_missing_or_doubled_label_is_named(answer, message):
     with pytest.raises(sb.InputError, match=message):
         matched(answer, LAYOUT, FRAME.index, "It")
+
+
+def test_a_review_takes_one_value_per_group_in_any_order():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("abcd"))
+    model = LinearRegression().fit(frame, frame @ [1, 2, 3, 4])
+
+    def ours(model, inputs, targets, background):
+        each = (inputs - background.mean()) * model.coef_
+        return pd.DataFrame({"c": each.c, "ends": each.a + each.d, "b": each.b})[::-1]
+
+    result = sb.review(model, frame[:12], frame[12:], [ours], top=2, groups={"ends": ["a", "d"]})
+    assert result.scores.query("explainer == 'ours' and metric == 'top_set'").value.min() == 1

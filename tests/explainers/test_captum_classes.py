@@ -171,3 +171,16 @@ def test_a_class_that_reads_time_first_gets_series_that_way_round():
 def test_a_class_of_time_interpret_that_cannot_be_scored_is_skipped():
     with pytest.raises(Inapplicable, match="takes no target"):
         explained(of_time_interpret("Fit", lambda self, inputs: inputs), Net(), SERIES)
+
+
+@pytest.mark.parametrize("name", ["FeatureAblation", "KernelShap", "ShapleyValueSampling"])
+def test_a_function_of_a_table_gets_its_numbers_unrounded(name):
+    rows = np.column_stack([1.7e9 + RNG.integers(60, size=9), RNG.normal(size=9)])
+
+    def model(inputs):
+        return inputs[:, 0] - 1.7e9 + inputs[:, 1]
+
+    given = {"target": "value", "top": 1, "kind": "removal"}
+    result = sb.review(model, rows[:6], rows[6:], {"it": getattr(attr, name)}, **given)
+    scores = result.scores.query("explainer == 'it' and metric == 'sim'")
+    np.testing.assert_allclose(scores.value, 1, atol=1e-4)

@@ -21,7 +21,9 @@ EXPLAINERS = Catalogue(
         "deeplift": _entry("rules.methods:deeplift", "DeepLIFT with the rescale rule"),
         "input-x-gradient": _entry("gradients:input_x_gradient", "the input times the gradient"),
         "smoothgrad": _entry("gradients:smoothgrad", "the mean gradient under noise"),
-        "gradient-shap": _entry("gradients:gradient_shap", "expected gradients over background rows"),
+        "gradient-shap": _entry(
+            "gradients:gradient_shap", "expected gradients over background rows"
+        ),
         "guided-backprop": _entry(
             "rules.methods:guided_backprop", "the gradient, positive paths only"
         ),

@@ -86,7 +86,8 @@ class Request:
         """Of a table's columns, those that hold categories, or only 0 and 1."""
         rows = self.background.rows
         kinds = getattr(self.given(rows), "dtypes", [rows.dtype] * rows.shape[1])
-        return np.isin(rows, (0, 1)).all(axis=0) | [each.kind not in "iufmM" for each in kinds]
+        no_numbers = np.array([each.kind not in "iufmM" for each in kinds])
+        return np.asarray(no_numbers | np.isin(rows, (0, 1)).all(axis=0))
 
     def baseline(self, kind: Baseline) -> Floats:
         """One input. A method that calls this is made `over_background`."""

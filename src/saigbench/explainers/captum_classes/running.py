@@ -163,26 +163,31 @@ def _on_outputs(
     yield explainer
 
 
+def _tensor(request: Request, rows: Floats) -> torch.Tensor:
+    """Only a net needs float32. Another model gets a table's numbers back to the last digit."""
+    return torch.tensor(rows) if request.model.network is None else as_rows(request, rows).detach()
+
+
 def _attributed(kind: type[attr.Attribution], options: Options, request: Request) -> Floats:
     built, called = _parameters(kind)
     given = {key: value for key, value in options.items() if key not in built}
     settings: dict[str, object] = {key: value for key, value in options.items() if key in built}
     for name in filter(built.get, _REFERENCE_ROWS):
-        settings.setdefault(name, as_rows(request, request.background.rows).detach())
+        settings.setdefault(name, _tensor(request, request.background.rows))
     if "budget" not in called:
         given.pop("budget", None)
     if baseline := given.pop("baseline", None):
         # The classes that average over baselines want more than one.
         copies = request.baseline(baseline)[None].repeat(1 + called["baselines"], axis=0)
-        given.setdefault("baselines", as_rows(request, copies).detach())
+        given.setdefault("baselines", _tensor(request, copies))
     elif called.get("baselines"):
-        given.setdefault("baselines", as_rows(request, request.baselines("background")).detach())
+        given.setdefault("baselines", _tensor(request, request.baselines("background")))
     sharing = _hiding(kind, given, request)
     if issubclass(kind, attr.LayerGradCam):
         given.setdefault("relu_attributions", True)
     if "internal_batch_size" in called:
         given.setdefault("internal_batch_size", request.model.batch_size)
-    rows, targets = as_rows(request, request.inputs).detach(), request.target.columns
+    rows, targets = _tensor(request, request.inputs), request.target.columns
     given = time_interpret.quiet_trainer(kind, request.model.device) | given
     given["target"] = torch.tensor(targets, device=rows.device)
     # A class that trains a mask needs gradients, though it is filed under perturbations.
@@ -219,7 +224,7 @@ def _summing(
         return values
     if "custom_attribution_func" in options:
         return values
-    starts = as_array(torch.as_tensor(baselines, dtype=torch.float32))
+    starts = as_array(torch.as_tensor(baselines)).astype(request.inputs.dtype)
     starts = np.broadcast_to(starts, np.broadcast_shapes(starts.shape, (1, *values.shape[1:])))
     completeness = Completeness.measured(request, starts)
     missed = np.flatnonzero(~completeness.holds(values, _SUMS[kind]))
