@@ -6,6 +6,7 @@ ridge's place is read in the same way.
 
 import copy
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -28,17 +29,19 @@ class Margin:
     """Each model feeds its ridge in its own way. So a copy predicts, and we read it on the way."""
 
     def __init__(self, model: BaseEstimator) -> None:
-        self._model, self._seen = copy.deepcopy(model), np.empty(0)
-        self._ridge, self._sign = next(_ridges(self._model)), 1
-        self._ridge.decision_function = self._record
+        self._model, self._sign = copy.deepcopy(model), 1
+        self._seen: list[Floats] = []
+        for ridge in _ridges(self._model):
+            ridge.decision_function = partial(self._record, ridge)
 
-    def _record(self, features: Floats) -> Floats:
-        self._seen = np.asarray(type(self._ridge).decision_function(self._ridge, features))
-        return self._sign * self._seen
+    def _record(self, ridge: BaseEstimator, features: Floats) -> Floats:
+        self._seen.append(np.asarray(type(ridge).decision_function(ridge, features)))
+        return self._sign * self._seen[-1]
 
     def __call__(self, rows: object) -> Floats:
+        self._seen.clear()
         self._model.predict(rows)
-        return self._seen
+        return self._seen[0]
 
     def _chances(self, rows: object) -> Floats:
         try:
@@ -50,8 +53,11 @@ class Margin:
         """Whether all of the probability goes to the ridge's class, also when we negate its
         margins. One member of an ensemble fails this, even where the others agree with it."""
         for sign in (-1, 1):
-            self._sign = sign
-            chances, margins = self._chances(rows), sign * self._seen
+            self._sign, self._seen = sign, []
+            chances = self._chances(rows)
+            if len(self._seen) != 1:
+                return False
+            margins = sign * self._seen[0]
             chosen = margins.argmax(axis=1) if margins.ndim == 2 else (margins > 0).astype(int)
             if len(chosen) != len(chances) or (chances[range(len(chosen)), chosen] != 1).any():
                 return False
@@ -59,7 +65,7 @@ class Margin:
 
 
 def margin(model: BaseEstimator, rows: object) -> Margin | None:
-    if len(set(map(id, _ridges(model)))) != 1:
+    if next(_ridges(model), None) is None:
         return None
     found = Margin(model)
     return found if found.decides_alone(rows) else None
