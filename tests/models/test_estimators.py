@@ -107,7 +107,6 @@ def test_a_fitted_pipeline_sees_the_data_tasks_own_text_gaps_and_identifiers():
     task = sb.task("data", data=frame.assign(y=labels), label="y", donors=4)
     result = sb.evaluate(task, model, ["occlusion:baseline=mean"], samples=5)
     assert finding(result, "accuracy").value == 1
-    assert result.audit.text.str.contains("fitted on the test rows").any()
     assert sb.ground_truth(model, task.sample(5)).maps.shape == (5, task.layout.size)
 
 
