@@ -323,6 +323,7 @@ def test_totals_units_notes_and_a_repeated_header_are_no_rows(tmp_path, text):
 def test_a_real_row_is_never_taken_for_totals_or_units(tmp_path):
     assert len(table_of(tmp_path, SALES + "Leeds,70,3.0\n")) == 5
     assert len(table_of(tmp_path, SALES.replace("12,1.5", "NA,NA"))) == 4
+    assert len(table_of(tmp_path, SALES + "Average,18,3.0\n")) == 5
     assert len(table_of(tmp_path, "a,b\n1,0\n0,1\n0,0\n1,1\n")) == 4
     with pytest.raises(sb.InputError, match="line 6 is called 'Total', but does not sum up"):
         table_of(tmp_path, SALES + "Total,5,9.75\n")

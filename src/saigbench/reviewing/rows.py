@@ -183,7 +183,8 @@ class Rows(Task):
 
         def render(keep: Bools, draw: int) -> Floats:
             if rows.ndim > 2 or keep.strides[0]:
-                return np.where(keep.take(owner, axis=1), rows, self._background[draw])
+                kept = keep if keep.shape == rows.shape else keep.take(owner, axis=1)
+                return np.where(kept, rows, self._background[draw])
             # Every row loses the same columns, and most often only one.
             found, gone = rows.copy(), np.flatnonzero(~keep[0].take(owner))
             found[:, gone] = self._background[draw, gone]

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from saigbench.core.errors import InputError
+from saigbench.core.limits import MOST_COLUMNS
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.tasks.own.numbers import GAPS, are_numbers, both_readings
 
-_TOTAL = re.compile(
-    r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totale?|average|avg|mean)( \(.*\))?:?"
-)
+_MEAN = r"average|avg|mean"
+_TOTAL = re.compile(rf"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totale|{_MEAN})( \(.*\))?:?")
 _NO_UNIT = re.compile(r"[–—-]?|[(\[].*[)\]]")
 _LOOKED_AT = 60
 
@@ -65,7 +65,10 @@ def _holds_totals(row: list[str], others: pd.DataFrame) -> bool:
         # One small sum may be a coincidence.
         telling = np.count_nonzero(numbers) > 1 and np.abs(numbers).sum() > 20
         return len(others) > 2 and telling and all(_summaries(row, others, means=False))
-    if len(numbers) and not any(_summaries(row, others, means=True)):
+    adding_up = list(_summaries(row, others, means=True))
+    if re.match(f"(?i){_MEAN}", called[0]):  # That may be a grade, too.
+        return len(adding_up) > 1 and all(adding_up)
+    if 2 * sum(adding_up) < len(adding_up):
         raise InputError(
             f"is called '{called[0]}', but does not sum up the other rows. Delete it if it is no "
             "data, or else give it another name."
@@ -88,15 +91,14 @@ def data_rows(cells: pd.DataFrame, path: Path, dialect: Dialect) -> pd.DataFrame
         (0, "totals", _holds_totals),
     ]
     for end, what, test in tests:
-        if len(cells) < 2:
+        if len(cells) < 2 or cells.shape[1] > 2 * MOST_COLUMNS:  # Slow, and no sheet made by hand.
             break
         line, others = cells.index[end], cells.iloc[:-1] if end else cells.iloc[1:]
         row = [cell.strip() for cell in cells.iloc[end]]
         # A row of means may stand below a row of totals.
-        called = others.iloc[-1:].to_numpy(str).ravel() if what == "totals" else ()
-        rest = others.iloc[:-1] if any(map(_TOTAL.fullmatch, called)) else others
+        two = end and all(any(map(_TOTAL.fullmatch, each)) for each in (row, others.iloc[-1]))
         try:
-            found = test(row, rest if end and any(map(_TOTAL.fullmatch, row)) else others)
+            found = test(row, others.iloc[:-1] if two else others)
         except InputError as error:
             raise InputError(f"{path}, line {line} {error}") from None
         if found:

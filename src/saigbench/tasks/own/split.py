@@ -18,10 +18,13 @@ def _copies(features: pd.DataFrame | Floats) -> Ints:
     if not isinstance(features, pd.DataFrame):
         rows = (features + 0.0).reshape(len(features), -1)
         return np.asarray(pd.factorize(np.array([hash(row.tobytes()) for row in rows]))[0])
-    codes = pd.DataFrame({name: pd.factorize(column)[0] for name, column in features.items()})
+    if features.empty:
+        return np.arange(len(features))
+    plain = features.astype(dict.fromkeys(features.columns[features.dtypes == "object"], str))
+    codes = pd.DataFrame({name: pd.factorize(column)[0] for name, column in plain.items()})
     copies, distinct = pd.factorize(pd.util.hash_pandas_object(codes, index=False))
     # With a few categories and nothing else, rows repeat by chance, and new rows would too.
-    if 2 * len(distinct) >= math.prod(codes.nunique().tolist()) and len(distinct) <= 64:
+    if 4 * len(distinct) >= math.prod(codes.nunique().tolist()) and len(distinct) <= 64:
         return np.arange(len(features))
     return np.asarray(copies)
 
