@@ -69,14 +69,16 @@ def as_fitted(model: object, layout: Layout, probe: Floats) -> Call:
             f"The model was fitted on columns that the data lacks: {', '.join(missing[:5])}. The "
             f"data has: {', '.join(layout.columns[:20])}. Add or rename them."
         )
-    in_order = order == list(range(layout.size))
+    in_order, labels = order == list(range(layout.size)), pd.Index(names)
 
     def rows(inputs: Floats) -> object:
         table: Any = given(inputs)
         if isinstance(table, np.ndarray):
             table = pd.DataFrame(_flat(table)).infer_objects()
         if isinstance(table, pd.DataFrame):
-            return (table if in_order else table.iloc[:, order]).set_axis(names, axis=1)
+            table = table if in_order else table.iloc[:, order]
+            table.columns = labels
+            return table
         if in_order:
             return table
         return table.select([layout.columns[place] for place in order if place is not None])
