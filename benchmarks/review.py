@@ -16,7 +16,9 @@ import saigbench as sb
 from benchmarks.measure import Row, side_by_side
 from benchmarks.processes import tenfold
 from saigbench.models.checkup import Reading, checked
-from saigbench.reviewing.rows import Rows
+from saigbench.reviewing.rows import Given, RowOptions
+from saigbench.reviewing.study import rows_of
+from saigbench.tasks.own.dialect import Dialect
 from saigbench.truth.measure import measure
 
 _CALLS: list[float] = []
@@ -63,7 +65,7 @@ def wide(columns: int, count: int, background: int) -> Row:
 
 def rows() -> Iterator[Row]:
     pipeline, frame = fitted()
-    task = Rows(frame[:100], frame[1000:], 0, {}, "both", None)
+    task = rows_of(Given(pipeline, frame[:100], frame[1000:], RowOptions(), 0, Dialect()))
     batch = task.sample(100)
     model = checked(pipeline, task.layout, batch.inputs[:64], Reading())
     measure(model, batch, "removal")

@@ -153,7 +153,7 @@ def evaluate(
         | {"kind": kind, "output": output, "returns": returns, "sign": sign, "spread": spread}
         | {"rank_by": rank_by, "budget": budget, "protocols": protocols}
         | {"focus": focus, "sanity": sanity, "faithfulness": faithfulness, "device": device}
-        | {"metrics": [metrics] if isinstance(metrics, str) else metrics, "target": target}
+        | {"metrics": _listed(metrics), "target": target}
         | {"only_correct": only_correct, "show_inputs": show_inputs}
     )
     task = _checked(task)
@@ -180,7 +180,7 @@ def evaluate(
 def review(
     model: object,
     rows: object,
-    background: object,
+    background: object = None,
     explainers: Sequence[object] | Mapping[str, object] | None = None,
     *,
     target: object = None,
@@ -188,9 +188,14 @@ def review(
     kind: Kind = "removal",
     samples: int | None = None,
     seed: int = 0,
+    background_rows: int = 100,
     groups: Mapping[str, Sequence[str]] | None = None,
-    parts: Literal["channels", "windows", "both"] = "both",
+    fixed: Sequence[str] = (),
+    parts: str | Callable[..., Any] | None = None,
     windows: int | None = None,
+    fill: str | None = None,
+    text: str | None = None,
+    preprocess: Callable[..., Any] | None = None,
     drop: Sequence[str] = (),
     index: str | None = None,
     output: Output | Literal["auto"] = "auto",
@@ -207,7 +212,8 @@ def review(
     predicted class, or "value" for a regressor or a function. `top` is how many reasons count, 3
     by default. Without `explainers`, those that fit the model are run.
     """
-    from saigbench.reviewing.study import RowOptions, study_of
+    from saigbench.reviewing.rows import Given, RowOptions
+    from saigbench.reviewing.study import study_of
     from saigbench.tasks.own.dialect import Dialect
 
     settings = validated(
@@ -217,13 +223,17 @@ def review(
     )
     options = parsed(
         RowOptions,
-        {"samples": samples}
-        | {"groups": groups or {}, "parts": parts, "windows": windows, "index": index}
-        | {"drop": [drop] if isinstance(drop, str) else drop},
+        {"samples": samples, "background_rows": background_rows, "groups": groups or {}}
+        | {"parts": parts, "windows": windows, "fill": fill, "text": text, "index": index}
+        | {"fixed": _listed(fixed), "drop": _listed(drop), "preprocess": preprocess},
     )
     chosen = None if explainers is None else explainers_from(explainers)
-    given = rows, background, chosen, options, settings, Dialect()
-    return _carried_out(study_of(partial(subject_of, model), *given), out)
+    given = Given(model, rows, background, options, settings.seed, Dialect())
+    return _carried_out(study_of(given, chosen, settings), out)
+
+
+def _listed(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _carried_out(

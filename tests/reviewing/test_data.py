@@ -11,7 +11,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import saigbench as sb
 from saigbench.reviewing import data, fitting
-from saigbench.reviewing.rows import Rows
+from saigbench.reviewing.rows import Given, RowOptions
+from saigbench.reviewing.study import rows_of
 from saigbench.tasks.own.dialect import Dialect
 
 RNG = np.random.default_rng(0)
@@ -129,7 +130,8 @@ def test_too_many_columns_are_refused_in_any_form(load):
 
 
 def parts(frame, groups=None):
-    return Rows(frame[:10], frame[10:], 0, groups or {}, "both", None).components
+    options = RowOptions(groups=groups or {})
+    return rows_of(Given(None, frame[:10], frame[10:], options, 0, Dialect())).components
 
 
 @pytest.mark.parametrize("drop_first", [False, True])

@@ -16,8 +16,10 @@ commands, _option = typer.Typer(), partial(flag, None)
 @commands.command()
 def review(
     model: Annotated[str, Argument(help="A fitted model, as file.py:name or file.onnx.")],
-    rows: Annotated[Path, _option("The rows to explain: a table, or an .npy array.", "FILE")],
-    background: Annotated[Path, _option("Typical rows, such as the training set.", "FILE")],
+    rows: Annotated[Path, _option("The rows to explain: a file, or a folder of images.", "FILE")],
+    background: Annotated[
+        Path | None, _option("Typical rows, such as the training set.", "FILE")
+    ] = None,
     target: Annotated[
         str | None, _option("A class, or 'value'. By default, the predicted class.", "CLASS")
     ] = None,
@@ -36,20 +38,33 @@ def review(
     ] = None,
     samples: Annotated[int | None, _option("Score this many rows, not all.", "N")] = None,
     seed: Annotated[int | None, _option("Draws the background and the samples (0).", "N")] = None,
+    background_rows: Annotated[
+        int | None, _option("How many background rows are drawn (100).", "N")
+    ] = None,
+    fixed: Annotated[
+        list[str] | None, _option("Repeatable. A column that is never a reason.", "COLUMN")
+    ] = None,
     group: Annotated[
         list[str] | None,
         _option("Repeatable. Columns that count as one: loan=Amount+Price.", "GROUP"),
     ] = None,
     parts: Annotated[
-        str | None, _option("Series: channels, windows or both (default).", "NAME")
+        str | None, _option("Series and texts: what is ranked, or file.py:function.", "NAME")
     ] = None,
     windows: Annotated[int | None, _option("Series: how many windows (8).", "N")] = None,
+    fill: Annotated[
+        str | None, _option("Series and texts: what replaces a removed part.", "NAME")
+    ] = None,
+    text: Annotated[str | None, _option("The column of texts to explain.", "COLUMN")] = None,
+    preprocess: Annotated[
+        str | None, _option("Images: file.py:function, from a PIL image to an array.", "NAME")
+    ] = None,
     drop: Annotated[
         list[str] | None, _option("Repeatable. A column that the model does not take.", "COLUMN")
     ] = None,
     index: Annotated[str | None, _option("The column that names the rows.", "COLUMN")] = None,
-    text: Annotated[
-        list[str] | None, _option("Repeatable. A column to keep as text.", "COLUMN")
+    keep_text: Annotated[
+        list[str] | None, _option("Repeatable. A column to keep as it is typed.", "COLUMN")
     ] = None,
     missing: Annotated[list[str] | None, _option("Repeatable. A word for a gap.", "WORD")] = None,
     decimal: Annotated[

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from saigbench.analysis import gate
@@ -10,13 +9,15 @@ from saigbench.analysis.findings import Findings
 from saigbench.cli.running import carried_out
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import Options, checked
-from saigbench.reviewing.study import RowOptions, study_of
+from saigbench.models.adapters.onnx import is_file
+from saigbench.reviewing.rows import Given, RowOptions
+from saigbench.reviewing.study import study_of
 from saigbench.run.execute.study import Study
 from saigbench.run.folder import records
 from saigbench.run.folder.ownership import opened
+from saigbench.run.plan import subjects, user_code
 from saigbench.run.plan.explainers import explainer_of
 from saigbench.run.plan.settings import Settings, parsed, validated
-from saigbench.run.plan.subjects import subject_from
 from saigbench.run.running import default_folder
 from saigbench.tasks.own.dialect import Decimal, Dialect
 
@@ -35,20 +36,26 @@ def _requirement(text: str) -> tuple[str, dict[str, str], Path | None]:
 
 def _study(flags: Options, command: str) -> Study:
     asked = {key: flags[key] for key in RowOptions.model_fields if key in flags}
+    for key in ("parts", "preprocess"):
+        if ":" in asked.get(key, ""):
+            asked[key] = user_code.load(asked[key])[0]
     groups = (each.partition("=") for each in flags.get("group", ()))
     options = parsed(
         RowOptions, asked | {"groups": {name: members.split("+") for name, _, members in groups}}
     )
     run = {key: flags[key] for key in Settings.model_fields if key in flags and key != "samples"}
-    settings = validated(
-        run | {"models": [flags["model"]], "explainers": flags.get("explainer", [])}
-    )
+    settings = validated(run | {"explainers": flags.get("explainer", [])})
     decimal = checked("decimal", Decimal | None, flags.get("decimal"))
-    dialect = Dialect(text=flags.get("text", ()), missing=flags.get("missing", ()), decimal=decimal)
+    dialect = Dialect(
+        text=flags.get("keep_text", ()), missing=flags.get("missing", ()), decimal=decimal
+    )
     explainers = [explainer_of(choice) for choice in settings.explainers] or None
-    given = flags["rows"], flags["background"], explainers, options, settings, dialect
-    subject_for = partial(subject_from, settings.models[0], seed=settings.seed, settings=settings)
-    return study_of(subject_for, *given, command)
+    model, name, source = flags["model"], None, ""
+    if ":" in model and not model.startswith("hub:") and not is_file(model):
+        name = model.rpartition(":")[2]
+        model, source = subjects.loaded(model, None, settings.seed)
+    given = Given(model, flags["rows"], flags.get("background"), options, settings.seed, dialect)
+    return study_of(given, explainers, settings, command, name, source)
 
 
 def review(

@@ -66,15 +66,22 @@ def _columns(given: Sequence[str], layout: Layout, named: bool, source: str) -> 
     if not named or (_numbered(given) and not set(given) < set(columns)):
         return list(range(len(given)))
     by_group = set(given) & (set(groups) - set(columns))
-    return _places(given, groups if by_group else columns, "column", source)
+    if not by_group:
+        return _places(given, columns, "column", source)
+    fixed = {name for name, group in zip(columns, layout.groups, strict=True) if group < 0}
+    wanted = (*groups, *(name for name in given if name in fixed))
+    return _places(given, wanted, "column", source)[: len(groups)]
 
 
 def _per_column(values: Floats, layout: Layout) -> Floats:
-    """A group's value is shared among its columns."""
-    _, groups, sizes = np.unique(layout.groups, return_inverse=True, return_counts=True)
+    """A group's value is shared among its columns. A fixed column gets none."""
+    free = (owners := np.array(layout.groups)) >= 0
+    _, groups, sizes = np.unique(owners[free], return_inverse=True, return_counts=True)
     if values.ndim != 2 or not values.shape[1] == len(sizes) < layout.size:
         return values
-    return np.asarray((values / sizes)[:, groups])
+    shared = np.zeros((len(values), layout.size))
+    shared[:, free] = (values / sizes)[:, groups]
+    return shared
 
 
 def matched(answer: Any, layout: Layout, index: pd.Index | None, source: str) -> Floats:

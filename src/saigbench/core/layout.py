@@ -29,7 +29,7 @@ class Layout:
     columns: tuple[str, ...] = ()
     """Tables: a name per column."""
     groups: tuple[int, ...] = ()
-    """Tables: per column, a number that the columns of one one-hot group share."""
+    """Tables: per column, a number that the columns of one group share, or -1 if it is fixed."""
     baseline: Baseline = "zeros"
     """The explainers' default. "background" averages their results over the background rows."""
     cells: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False, repr=False)

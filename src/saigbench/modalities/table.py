@@ -22,10 +22,11 @@ class Table(Modality):
         return self.cast(super().mean(each.astype(np.float32) for each in batches).astype("f4"))
 
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
-        """One per column or one-hot group."""
+        """One per column or group. A fixed column has none."""
         if isinstance(how, str):
             return super().segments(how, x)
-        return np.asarray(np.unique(self.layout.groups, return_inverse=True)[1])
+        numbers, places = np.unique(self.layout.groups, return_inverse=True)
+        return np.asarray(places - int(numbers[0] < 0))
 
     def closeness(self, kept_share: Floats) -> Floats:
         """By Euclidean distance."""

@@ -80,7 +80,7 @@ def before_tuning(model: object, job: Job, given: Options) -> object:
     return train(model, replace(job, head_only=True), given) if published else None
 
 
-def built(factory: Callable[..., object], task: Task, seed: int) -> object:
+def built(factory: Callable[..., object], task: Task | None, seed: int) -> object:
     """Call a user's factory, with the task if it asks for one. Its first weights are seeded."""
     wants_task = "task" in inspect.signature(factory).parameters
     with torch.random.fork_rng(devices=[]):

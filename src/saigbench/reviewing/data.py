@@ -13,6 +13,7 @@ from saigbench.core import limits
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, describe
 from saigbench.core.frames import PANDAS, as_pandas, form_of
+from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest
 from saigbench.reviewing import files
 from saigbench.tasks.own.dialect import Dialect, column_named
@@ -102,20 +103,37 @@ def _has_own_dtypes(frame: pd.DataFrame) -> bool:
     return form_of(frame) is PANDAS and "file" not in frame.attrs
 
 
+def check_shapes(rows: Data, background: Data) -> None:
+    if rows.shape[1:] != background.shape[1:]:
+        raise InputError(
+            f"A row is shaped {rows.shape[1:]}, and a background row {background.shape[1:]}. "
+            "They must match."
+        )
+
+
+def as_float32(rows: Floats) -> Floats:
+    check_fits(f"{len(rows):,} rows", 12.0 * rows.size, "Lower samples.")
+    if not np.isfinite(found := np.array(rows, np.float32)).all():
+        raise InputError("The rows or the background hold NaN or infinity. Fill the gaps first.")
+    return found
+
+
 def loaded(
     rows: object, background: object, drop: Sequence[str], index: str | None, dialect: Dialect
 ) -> tuple[Data, Data]:
     """Tables of any library, and sparse matrices, come as DataFrames that `form_of` knows."""
+    if background is None:
+        raise InputError(
+            "These rows need a background (--background): typical rows, such as the training set, "
+            "whose values stand in for a part that is removed."
+        )
     dialect = replace(dialect, drop=drop, fitted=True)
     ours = _read(rows, "rows", dialect, index)
     theirs = _read(background, "background", dialect, index)
     if form_of(ours).named != form_of(theirs).named:
         raise InputError("Give the rows and the background both as tables, or both as arrays.")
-    if not form_of(ours).named and ours.shape[1:] != theirs.shape[1:]:
-        raise InputError(
-            f"A row is shaped {ours.shape[1:]}, and a background row {theirs.shape[1:]}. "
-            "They must match."
-        )
+    if not form_of(ours).named:
+        check_shapes(ours, theirs)
     if isinstance(ours, pd.DataFrame) != isinstance(theirs, pd.DataFrame):
         raise InputError("Give the rows and the background both sparse, or both dense.")
     if isinstance(ours, pd.DataFrame) and isinstance(theirs, pd.DataFrame):

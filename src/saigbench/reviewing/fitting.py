@@ -48,7 +48,7 @@ def _spellings(name: str, cells: pd.Series, known: Sequence[object] | None) -> d
             elif len(alike) <= 100 and is_word([commonest, other]):
                 raise InputError(
                     f"Column '{name}' holds both '{commonest}' and '{other}', and the model may "
-                    "know only one. Spell them alike, or keep both with the option text=."
+                    "know only one. Spell them alike, or keep both with --keep-text."
                 )
     return found
 
@@ -68,7 +68,7 @@ def _respell(model: object, tables: Sequence[pd.DataFrame], dialect: Dialect) ->
                 table[name], changed = table[name].replace(spellings), True
                 dialect.warnings.append(
                     f"In column '{name}', '{odd.iloc[0]}' is read as '{spellings[odd.iloc[0]]}'. "
-                    "The option text= keeps its spaces and letter case."
+                    "--keep-text keeps its spaces and letter case."
                 )
             if name in known and len(new := table[name][~table[name].isin(known[name])].dropna()):
                 dialect.warnings.append(

@@ -1,198 +1,137 @@
-"""The user's rows as a task. A removal is the mean over every row of one background."""
+"""What every kind of a review's rows shares. A new kind is one subclass, listed in study.py."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field
 
-from saigbench.core.arrays import Bools, Floats, Ints
-from saigbench.core.cells import Cells
+from saigbench.core.arrays import Inputs, Ints
 from saigbench.core.errors import InputError
-from saigbench.core.frames import form_of
-from saigbench.core.layout import Layout
-from saigbench.core.memory import check_fits
-from saigbench.core.seeds import digest, generator
-from saigbench.core.task import Batch, Examples, Removal, Split, Task
-from saigbench.modalities import modality_of
-from saigbench.reviewing.data import Data
-from saigbench.tasks.own import parts as series_parts
-from saigbench.tasks.own.dialect import column_named
-from saigbench.tasks.own.one_hot import one_hot_groups, one_hot_note
-from saigbench.tasks.photos import cells as photo_cells
+from saigbench.core.limits import MOST_REVIEWED
+from saigbench.core.seeds import generator
+from saigbench.core.task import Examples, Split, Task
+from saigbench.models.adapters import estimator
+from saigbench.tasks.own.dialect import Dialect
+from saigbench.tasks.own.parts import Windows
 
-BACKGROUND_ROWS, _PHOTO_CELLS = 100, 16
-_CORRELATED, _CORRELATED_ROWS, _MOST_LEVELS = 0.8, 2000, 20
+_TREES = ("shap-tree", "shap-tree:mode=path")
+_NETS = ("deeplift", "integrated-gradients", "gradient-shap", "gradient")
+_ANY = ("kernel-shap", "lime", "occlusion")
 
 
-def some(data: Data, most: int, *seed: object) -> Data:
-    """Up to `most` rows, drawn once, in their own order."""
-    chosen = np.sort(generator("review", *seed).permutation(len(data))[:most])
-    return data.iloc[chosen] if isinstance(data, pd.DataFrame) else data[chosen]
+class RowOptions(BaseModel):
+    """Which of the user's rows are scored, and what their parts are."""
+
+    model_config = ConfigDict(frozen=True)
+    samples: int | None = Field(None, ge=1, le=MOST_REVIEWED)
+    background_rows: int = Field(100, ge=1, le=2000)
+    groups: Mapping[str, Sequence[str | int]] = {}
+    fixed: list[str | int] = []
+    parts: str | Callable[..., Any] | None = None
+    windows: Windows | None = None
+    fill: str | None = None
+    text: str | None = None
+    preprocess: Callable[..., Any] | None = None
+    drop: Sequence[str] = ()
+    index: str | None = None
 
 
-def _grouped(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each column's part: the group that names it, else the column itself."""
-    homes: dict[str, str] = {}
-    for group, members in groups.items():
-        for column in (column_named(str(each), columns) for each in members):
-            if homes.setdefault(column, group) != group:
-                raise InputError(
-                    f"'{column}' is in two groups, {homes[column]} and {group}. Choose one."
-                )
-    if clash := next((each for each in columns if each in groups and each not in homes), None):
-        raise InputError(f"The group '{clash}' has the name of a column outside it. Rename it.")
-    return [homes.get(column, column) for column in columns]
+@dataclass(frozen=True)
+class Given:
+    """A review's arguments, as the user gave them."""
 
+    model: object
+    rows: object
+    background: object
+    """None if there is none."""
+    options: RowOptions
+    seed: int
+    dialect: Dialect
 
-def _one_hot(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
-    numbers = frame.set_axis(columns, axis=1).select_dtypes(["number", "bool"], "timedelta")
-    values = numbers.to_numpy(float, na_value=np.nan).T
-    binary = np.flatnonzero(((values == 0) | (values == 1)).all(axis=1))
-    return one_hot_groups(columns, {numbers.columns[n]: values[n] == 1 for n in binary})
+    @cached_property
+    def axes(self) -> int:
+        """How many the rows have, as an array or an .npy file. Otherwise 0."""
+        rows: Any = self.rows
+        with suppress(OSError, ValueError):
+            if isinstance(rows, str | PathLike):
+                return np.lib.format.open_memmap(Path(rows).expanduser(), mode="r").ndim
+            if isinstance(rows, list | tuple) and rows:
+                return 1 + np.ndim(rows[0])
+        return int(getattr(rows, "ndim", 0))
 
-
-def correlated(frame: pd.DataFrame, owners: Sequence[str]) -> list[tuple[str, str, float]]:
-    """Pairs of parts whose columns, or whose common categories, rise and fall together."""
-    ordered = np.array([dtype.kind in "biufmM" for dtype in frame.dtypes])
-    ranks = iter(frame.loc[:, ordered].rank().to_numpy(float, na_value=len(frame) / 2).T)
-    blocks = []
-    for place in range(frame.shape[1]):
-        if ordered[place]:
-            blocks.append(next(ranks)[:, None])
-        else:
-            codes = pd.factorize(frame.iloc[:, place])[0]
-            counts = np.bincount(codes[codes >= 0])
-            common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-            blocks.append(codes[:, None] == common[counts[common] >= 10])
-    values = np.hstack(blocks, dtype=float)
-    scaled = (values - values.mean(axis=0)) / np.where(spread := values.std(axis=0), spread, 1)
-    strength = np.triu(np.abs(scaled.T @ scaled) / len(values), 1)
-    names = np.repeat(owners, [block.shape[1] for block in blocks]).tolist()
-    found: dict[tuple[str, str], float] = {}
-    for a, b in np.argwhere(strength >= _CORRELATED) if len(frame) >= 20 else ():
-        if names[a] != names[b]:
-            found[names[a], names[b]] = max(
-                found.get((names[a], names[b]), 0), float(strength[a, b])
-            )
-    return sorted(((*pair, value) for pair, value in found.items()), key=lambda each: -each[2])
+    def some(self, count: int, most: int, *purpose: str) -> Ints:
+        """The places of up to `most` of `count` rows, drawn once, in their own order."""
+        return np.sort(generator("review", *purpose, self.seed).permutation(count)[:most])
 
 
 class Rows(Task):
+    """The user's rows as a task. A subclass's `__init__` loads them, and sets `layout`,
+    `components`, `inputs`, `background`, `rows_key` and `options["content"]`."""
+
     classes = ()
     name = "rows"
+    plural: ClassVar[str]
+    takes: ClassVar[tuple[str, ...]]
+    """The `RowOptions` that apply, besides `samples`. Any other is refused."""
+    rank_by = "top_set"
+    budget: int | None = None
+    """That of its default explainers."""
+    inputs: Inputs
+    background: Inputs
+    rows_key: str
+    """Of the rows' values, so that a gate can tell that two results are of the same rows."""
+    correlated: Sequence[tuple[str, str, float]] = ()
 
-    def __init__(
-        self,
-        rows: Data,
-        background: Data,
-        seed: int,
-        groups: Mapping[str, Sequence[str]],
-        parts: series_parts.Parts,
-        windows: int | None,
-    ) -> None:
-        self._count, self.correlated = len(rows), list[tuple[str, str, float]]()
-        chosen, wider = (
-            some(background, most, seed) for most in (BACKGROUND_ROWS, _CORRELATED_ROWS)
-        )
-        self.layout, self._owner = Layout.of_shape(rows.shape[1:]), np.empty(0, int)
-        modality = modality_of(self.layout)
-        if not modality.grid:
-            inputs = self._table(rows, chosen, wider, groups)
-        elif groups:
+    @classmethod
+    @abstractmethod
+    def fits(cls, given: Given) -> bool:
+        """Whether the rows are of this kind."""
+
+    def __init__(self, given: Given) -> None:
+        self.model, self.whole_background = given.model, 0
+
+    def choose_rows(self, given: Given, labels: Sequence[object] | pd.Index) -> Ints:
+        """The places of the rows to score. `labels` has the user's own for each of their rows."""
+        if len(labels) > MOST_REVIEWED and not given.options.samples:
             raise InputError(
-                "groups are for tables. Series take parts=, and images are cut into cells."
+                f"There are {len(labels):,} rows, and the limit is {MOST_REVIEWED:,}. Set samples=."
             )
-        else:
-            check_fits(f"{len(rows):,} rows", 12.0 * rows.size, "Lower samples.")
-            inputs = np.concatenate([rows, chosen], dtype=np.float32)
-            if not np.isfinite(inputs).all():
-                raise InputError(
-                    "The rows or the background hold NaN or infinity. Fill the gaps first."
-                )
-            if modality.joint_channels:
-                self._images()
-            else:
-                self._series(np.asarray(wider), parts, windows)
-        if len(self.components) < 2:
-            raise InputError(
-                "At least two columns or groups are needed, or there is nothing to rank."
-            )
-        self._rows, self._background = inputs[: self._count], inputs[self._count :]
-        self.options = {"content": digest(inputs, self._owner), "background": len(chosen)}
+        self.all_labels = pd.Index(labels)
+        self.places = given.some(len(labels), given.options.samples or MOST_REVIEWED, "rows")
+        return self.places
 
-    def _table(
-        self, rows: Data, chosen: Data, wider: Data, groups: Mapping[str, Sequence[str]]
-    ) -> Floats:
-        form, ours = form_of(rows), pd.DataFrame(rows)
-        chosen, wider = (pd.DataFrame(each)[ours.columns] for each in (chosen, wider))
-        # In float64 most cells stand for themselves, which makes a wide table fast.
-        cells = Cells(pd.concat([ours, chosen]), form, dtype="float64")
-        columns = tuple(map(str, cells.names)) if form.named else self.layout.columns
-        named = {
-            column_named(str(each), columns) for members in groups.values() for each in members
-        }
-        # Changing one column of a one-hot group alone would make rows in two categories, or none.
-        found = _one_hot(pd.concat([ours, wider]), columns)
-        found = {n: each for n, each in found.items() if named.isdisjoint(each) and n not in groups}
-        self.notes = tuple(map(one_hot_note, found.values()))
-        owners = _grouped(columns, {**groups, **found})
-        self._owner, components = pd.factorize(pd.Index(owners))
-        self.components, owner = tuple(components), tuple(self._owner.tolist())
-        table = Layout("table", (len(columns),), columns, owner, "background", cells)
-        self.layout = replace(table, dtype="float64", group_names=self.components)
-        self.correlated = correlated(wider, owners)
-        return cells.inputs
+    def choose_background(self, given: Given, count: int) -> Ints:
+        """The places of the background rows to use, out of `count`."""
+        self.whole_background = count
+        return given.some(count, given.options.background_rows)
 
-    def _series(self, wider: Floats, parts: series_parts.Parts, windows: int | None) -> None:
-        channels, length = shape = self.layout.shape
-        self._owner, self.components = series_parts.of_series(
-            shape, parts, windows or min(8, length)
-        )
-        self.layout = Layout("series", shape, baseline="background")
-        if parts == "windows" and channels > 1:
-            self.warnings = (series_parts.UNSCORED.format(channels),)
-        elif channels > 1:
-            points = some(wider.transpose(0, 2, 1).reshape(-1, channels), _CORRELATED_ROWS)
-            names = series_parts.of_series(shape, "channels", 0)[1]
-            self.correlated = correlated(pd.DataFrame(points), names)
+    @property
+    def labels(self) -> pd.Index:
+        return self.all_labels[self.places]
 
-    def _images(self) -> None:
-        channels, _, width = shape = self.layout.shape
-        if width <= 4 < channels:
-            raise InputError(
-                f"The images are shaped {shape}, which looks like channels last. Move the channels "
-                "first, with images.transpose(0, 3, 1, 2), and give a model that takes them so."
-            )
-        self.components, self.removal = photo_cells.names(_PHOTO_CELLS), Removal(paint="mean")
-        self.layout = Layout("image", shape, baseline="mean")
+    def explainers(self) -> Sequence[str]:
+        """The defaults. One that turns out not to fit is skipped, with the reason."""
+        trees = _TREES if estimator.is_estimator(self.model) and find_spec("shap") else ()
+        nets = _NETS if hasattr(self.model, "parameters") else ()
+        return [*trees, *nets, *_ANY]
 
     def available(self, split: Split) -> int:
-        return len(self._rows if split == "test" else self._background)
+        return len(self.inputs if split == "test" else self.background)
 
-    def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
-        rows, owner = (
-            (self._rows if split == "test" else self._background)[start : start + count],
-            self._owner,
-        )
-        unlabelled: Ints = np.full(len(rows), -1)
-        if not owner.size:
-            colour = photo_cells.mean_colour(self._background)
-            cut = photo_cells.cut(rows, colour, _PHOTO_CELLS, "mean", start, split, seed)
-            return Batch(rows, unlabelled, *cut)
-
-        def render(keep: Bools, draw: int) -> Floats:
-            if rows.ndim > 2 or keep.strides[0]:
-                kept = keep if keep.shape == rows.shape else keep.take(owner, axis=1)
-                return np.where(kept, rows, self._background[draw])
-            # Every row loses the same columns, and most often only one.
-            found, gone = rows.copy(), np.flatnonzero(~keep[0].take(owner))
-            found[:, gone] = self._background[draw, gone]
-            return found
-
-        masks = np.equal.outer(np.arange(len(self.components)), owner)
-        return Batch(rows, unlabelled, masks, render, draws=len(self._background))
+    def taken(self, start: int, count: int, split: Split) -> tuple[Inputs, Ints]:
+        """The inputs of a `Batch`, and its labels, which say that the class is unknown."""
+        rows = (self.inputs if split == "test" else self.background)[start : start + count]
+        return rows, np.full(len(rows), -1)
 
     def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
-        rows = self._background.take(range(start, start + count), axis=0, mode="wrap")
+        rows = self.background.take(range(start, start + count), axis=0, mode="wrap")
         return Examples(rows, np.empty((count, 0), np.float32))

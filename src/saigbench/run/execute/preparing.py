@@ -13,7 +13,7 @@ from saigbench.models.job import Job
 from saigbench.models.predictor import Model
 from saigbench.run.plan.units import Unit
 
-_BACKGROUND_ROWS, _MEAN_ROWS, _PROBE_ROWS, _CHECKED_ROWS = 100, 1000, 32, 100
+_MEAN_ROWS, _PROBE_ROWS, _CHECKED_ROWS = 1000, 32, 100
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Ready:
 
 def background_of(unit: Unit) -> Background:
     task = unit.task
-    count = min(_MEAN_ROWS, task.available("train") or _MEAN_ROWS)
+    count = min(max(_MEAN_ROWS, unit.background_rows), task.available("train") or _MEAN_ROWS)
     batches = (
         task.examples(span.start, span.stop - span.start, unit.seed, False).inputs
         for span in spans(count, unit.chunk)
     )
-    rows = task.examples(0, min(count, _BACKGROUND_ROWS), unit.seed, False).inputs
+    rows = task.examples(0, min(count, unit.background_rows), unit.seed, False).inputs
     return Background(rows, modality_of(task.layout).mean(batches))
 
 

@@ -78,6 +78,17 @@ def _is_factory(found: object) -> TypeGuard[Callable[..., object]]:
     return inspect.isclass(found) or all(each.name == "task" for each in required)
 
 
+def loaded(spelled: str, task: Task | None, seed: int) -> tuple[object, str]:
+    """The model that file.py:name holds or builds, and a key of its file."""
+    model, source = user_code.load(spelled)
+    if _is_factory(model):
+        try:
+            model = training.built(model, task, seed)
+        except Exception as error:
+            raise InputError(f"{spelled} raised {describe(error)}") from error
+    return model, source
+
+
 def subject_from(
     choice: Choice | None, task: Task, seed: int, settings: Settings, several: bool = False
 ) -> Subject:
@@ -87,13 +98,8 @@ def subject_from(
     name = choice.shown_as or (labelled(choice.name, choice.options) if several else None)
     source = ""
     if ":" in choice.name and not is_file(model):
-        model, source = user_code.load(choice.name)
+        model, source = loaded(choice.name, task, seed)
         name = choice.shown_as or choice.name.rpartition(":")[2]
-        if _is_factory(model):
-            try:
-                model = training.built(model, task, seed)
-            except Exception as error:
-                raise InputError(f"{choice.name} raised {describe(error)}") from error
     return subject_of(
         model,
         task,

@@ -26,6 +26,7 @@ class Unit:
     """The class to explain. By default it is each input's predicted class."""
     background: Background | None = None
     """By default it is drawn from the task's training inputs."""
+    background_rows: int = 100
     about: Options = field(default_factory=dict)
     """More fields for its record."""
 

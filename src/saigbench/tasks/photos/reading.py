@@ -64,6 +64,15 @@ def _shown(image: Image.Image, size: int) -> Image.Image:
     return image.convert("RGB")
 
 
+def upright(path: Path) -> Image.Image:
+    """The whole image, in 8-bit RGB."""
+    with _opened(path) as image:
+        shown = _shown(image, max(image.size))
+    if shown.mode == "F":
+        shown = Image.fromarray(np.uint8(np.asarray(shown) / 257))
+    return shown.convert("RGB")
+
+
 def survey(path: Path) -> tuple[bytes, Array, int]:
     """A hash of the file, a flat grey thumbnail, and the top level of a 16-bit image, or 0."""
     with _opened(path) as image, path.open("rb") as file:
