@@ -137,6 +137,14 @@ def test_rewording_a_verdict_recomputes_nothing(tmp_path, monkeypatch, edited, r
     assert (versions.code_key.__wrapped__() != before) == recomputed
 
 
+def test_a_model_that_is_made_from_its_own_method_has_a_key():
+    class Circular:
+        def __reduce__(self):
+            return print, (self.__reduce__,)
+
+    assert content_key(Circular()) == content_key(Circular())
+
+
 def test_a_model_that_holds_a_lock_has_a_key():
     class Endpoint:
         def __init__(self, address):

@@ -22,6 +22,10 @@ def _class_key(kind: type) -> str:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Writes equal content as equal bytes, which a plain pickle does not. Nothing loads them."""
 
+    def __init__(self, file: object) -> None:
+        super().__init__(file)
+        self._seen: dict[int, object] = {}
+
     def persistent_id(self, item: Any) -> object:
         if type(item) is str:
             return item.encode(errors="replace")
@@ -34,6 +38,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return _class_key(item) if isinstance(item, type) else None
 
     def reducer_override(self, item: Any) -> object:
+        if id(item) in self._seen:  # It is among the arguments from which it would be made again.
+            return list, ()
+        self._seen[id(item)] = item
         try:
             if hasattr(type(item), "detach") and hasattr(item, "numpy"):  # A tensor.
                 return list, ([str(item.dtype), item.detach().cpu().double().numpy()],)

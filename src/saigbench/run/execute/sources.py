@@ -73,6 +73,12 @@ def of_task(unit: Unit, settings: Settings) -> Source:
     notes = list(task.notes)
     if samples < settings.samples:
         notes.append(f"The test split holds {samples} inputs, and all were scored.")
+    warnings = list(task.warnings)
+    if task.removal.borrows and unit.subject.untrained is None:
+        warnings.append(
+            "This model was fitted elsewhere, so it may have been fitted on the test rows, and its "
+            "accuracy may be too high. saigbench.review scores a fitted model on your own rows."
+        )
     record = UnitRecord(
         task=task.name,
         model=unit.subject.name,
@@ -87,7 +93,7 @@ def of_task(unit: Unit, settings: Settings) -> Source:
         donors=task.removal.borrows,
         fill=task.removal.paint,
         notes=notes,
-        warnings=list(task.warnings),
+        warnings=warnings,
         **unit.about,
     )
     return Source(record, unit.explainers, partial(_measured, unit, settings, record), unit)
