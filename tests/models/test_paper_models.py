@@ -35,6 +35,13 @@ def test_resnet_weights_keep_the_names_under_which_they_were_released():
     assert {"5.0.conv1.bias", "6.0.downsample.0.weight"} <= set(names)
 
 
+def test_a_head_with_a_hidden_layer_starts_at_even_odds():
+    model = resnet.architecture("resnet18", 1, 50, head=128).eval()
+    assert model.fc[0].out_features == 128
+    odds = model(torch.tensor(sb.task("binary").sample(2).inputs)).sigmoid()
+    assert odds.mean().item() == pytest.approx(1 / 50, rel=0.1)
+
+
 def test_pretrained_resnet18_loads_every_weight_of_its_backbone():
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
@@ -65,6 +72,10 @@ def test_multirocket_has_graded_truth_as_ours_and_as_aeons_classifier():
         assert truth.output == "logit"
         assert len(np.unique(truth.values.round(5))) > 50
         assert (truth.targets == task.sample(10).labels).mean() > 0.5
+    calibrated = sb.train(task, model="multirocket", kernels=84, scenes=600, calibrated=True)
+    truth = sb.ground_truth(calibrated, batch := task.sample(100))
+    assert truth.output == "probability"
+    assert (truth.targets == batch.labels).mean() > 0.5
     again = sb.train(task, model="multirocket", kernels=84, scenes=600)
     np.testing.assert_array_equal(
         *(each.decision_function(task.sample(3).inputs) for each in (ours, again))

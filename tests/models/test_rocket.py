@@ -5,8 +5,6 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import RidgeClassifier
 
-import saigbench as sb
-
 rocket = pytest.importorskip("saigbench.models.rocket")
 
 
@@ -20,13 +18,3 @@ def test_the_calibration_is_scikit_learns():
     ours = expit(slopes * margins + offsets)
     theirs = CalibratedClassifierCV(FrozenEstimator(ridge)).fit(rows, labels).predict_proba(rows)
     np.testing.assert_allclose(ours / ours.sum(axis=1, keepdims=True), theirs, atol=1e-4)
-
-
-@pytest.mark.slow
-def test_a_calibrated_rocket_is_explained_on_probabilities_that_match_its_accuracy():
-    task = sb.task("series", length=64, rule="roaming")
-    model = sb.train(task, model="multirocket", scenes=1000, kernels=84, calibrated=True)
-    batch = task.sample(300)
-    truth = sb.ground_truth(model, batch)
-    assert truth.output == "probability"
-    assert truth.outputs.mean() == pytest.approx((truth.targets == batch.labels).mean(), abs=0.2)

@@ -1,18 +1,23 @@
 """ResNet-18 and ResNet-50. Layers carry timm's names, so that its weights load as they are."""
 
+import math
 from collections import OrderedDict
 from dataclasses import replace
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from safetensors.torch import load_file
 from torch import nn
 
+from saigbench.core.errors import InputError
 from saigbench.models import tuning
 from saigbench.models.download import download
 from saigbench.models.job import Job, Scenes
 from saigbench.models.recipe import channels_last, fold_batch_norms, reference_net
 from saigbench.models.small import default_recipe
 
+Units = Annotated[int, Field(ge=1, le=4096)]
 _DEPTHS = {"resnet18": (2, 2, 2, 2), "resnet50": (3, 4, 6, 3)}
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -61,7 +66,16 @@ def _entrance(channels: int) -> nn.Module:
     return layer
 
 
-def architecture(name: str, channels: int, classes: int) -> nn.Sequential:
+def _head(features: int, hidden: int | None, classes: int) -> nn.Module:
+    if hidden is None:
+        return nn.Linear(features, classes)
+    first, last = nn.Linear(features, hidden), nn.Linear(hidden, classes)
+    # Each logit starts at its class's log-odds, or a short training would be spent on finding them.
+    nn.init.constant_(last.bias, -math.log(max(classes - 1, 1)))
+    return nn.Sequential(first, nn.ReLU(), last)
+
+
+def architecture(name: str, channels: int, classes: int, head: int | None = None) -> nn.Sequential:
     layers = OrderedDict[str, nn.Module](
         entrance=_entrance(channels),
         conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
@@ -79,21 +93,29 @@ def architecture(name: str, channels: int, classes: int) -> nn.Sequential:
             blocks.append(Block(channels, 64 << stage, stride, name == "resnet50"))
             channels = blocks[-1].channels
         layers[f"layer{stage + 1}"] = nn.Sequential(*blocks)
-    layers.update(pool=nn.AdaptiveAvgPool2d(1), flat=nn.Flatten(), fc=nn.Linear(channels, classes))
+    layers.update(
+        pool=nn.AdaptiveAvgPool2d(1), flat=nn.Flatten(), fc=_head(channels, head, classes)
+    )
     return nn.Sequential(layers)
 
 
 def load_imagenet(name: str, module: nn.Module) -> None:
     """Replace every weight between the entrance and the head."""
     published = load_file(download(f"timm/{name}.a1_in1k") / "model.safetensors")
-    own = module.state_dict()
-    kept = {key: own[key] for key in own if key.startswith(("entrance.", "fc."))}
-    module.load_state_dict(published | kept, strict=True)
+    weights = {
+        key: own if key.startswith(("entrance.", "fc.")) else published[key]
+        for key, own in module.state_dict().items()
+    }
+    module.load_state_dict(weights)
 
 
-def _resnet(name: str, job: Job, scenes: int | None, pretrained: bool) -> nn.Module:
+def _resnet(
+    name: str, job: Job, scenes: int | None, pretrained: bool, head: int | None
+) -> nn.Module:
     task = job.task
     if pretrained and task.training.pretrained:
+        if head:
+            raise InputError("On photographs, a pretrained net gets a linear head. Drop head=.")
         with torch.random.fork_rng(devices=[]):
             net = architecture(name, task.layout.shape[0], len(task.classes))
         load_imagenet(name, net)
@@ -102,18 +124,24 @@ def _resnet(name: str, job: Job, scenes: int | None, pretrained: bool) -> nn.Mod
     recipe = default_recipe(job, scenes or job.scenes(50_000, 10))
     # The ImageNet weights were trained with a binary cross-entropy, so ours is kept beside it.
     recipe = replace(recipe, rate=1e-3, odds=True, threads=None)
+    if recipe.scenes < 20_000:  # Too few steps otherwise.
+        recipe = replace(recipe, batch=32)
     return reference_net(
         f"{name}-pretrained" if pretrained else name,
-        lambda: architecture(name, task.layout.shape[0], len(task.classes)),
+        lambda: architecture(name, task.layout.shape[0], len(task.classes), head),
         job,
         recipe,
         lambda module: load_imagenet(name, module) if pretrained else None,
     )
 
 
-def resnet18(job: Job, *, scenes: Scenes | None = None, pretrained: bool = False) -> nn.Module:
-    return _resnet("resnet18", job, scenes, pretrained)
+def resnet18(
+    job: Job, *, scenes: Scenes | None = None, pretrained: bool = False, head: Units | None = None
+) -> nn.Module:
+    return _resnet("resnet18", job, scenes, pretrained, head)
 
 
-def resnet50(job: Job, *, scenes: Scenes | None = None, pretrained: bool = False) -> nn.Module:
-    return _resnet("resnet50", job, scenes, pretrained)
+def resnet50(
+    job: Job, *, scenes: Scenes | None = None, pretrained: bool = False, head: Units | None = None
+) -> nn.Module:
+    return _resnet("resnet50", job, scenes, pretrained, head)
