@@ -25,13 +25,14 @@ def test_any_built_in_takes_magnitudes_or_the_other_sign():
     np.testing.assert_allclose(attribution("occlusion", net, x, sign="negated"), [-2, 3])
 
 
-def test_quickshift_gives_the_segments_of_the_lime_package():
+def test_quickshift_gives_the_segments_of_the_lime_package_and_finer_ones_on_small_images():
     from lime.wrappers.scikit_image import SegmentationAlgorithm
 
     theirs = SegmentationAlgorithm("quickshift", kernel_size=4, max_dist=200, ratio=0.2)
-    ours = modality_of(Layout("image", (1, 48, 48))).segments("quickshift", blocks())
-    assert ours.max() >= 2
-    np.testing.assert_array_equal(ours[0], theirs(np.dstack([blocks()[0].astype(float)] * 3)))
+    wide = np.tile(blocks(), 5)
+    ours = modality_of(Layout.of_shape(wide.shape)).segments("quickshift", wide)
+    np.testing.assert_array_equal(ours[0], theirs(np.dstack([wide[0].astype(float)] * 3)))
+    assert modality_of(Layout("image", (1, 48, 48))).segments("quickshift", blocks()).max() > 20
 
 
 @pytest.mark.parametrize("name", ["occlusion", "kernel-shap", "captum-kernel-shap"])

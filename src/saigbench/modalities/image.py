@@ -47,14 +47,18 @@ def _transport(surplus: Floats, points: Floats) -> float:
 
 
 def _quickshift(x: Floats) -> Ints:
-    """With the settings of the lime package. (channels, height, width) -> (height, width)."""
+    """With the settings of the lime package. (channels, height, width) -> (height, width).
+
+    Those suit 224 px, and would cut 64 px into four segments, so they shrink with the image.
+    """
     require("lime", "segments=quickshift")  # That extra brings scikit-image.
     from skimage.segmentation import quickshift
 
     low, high = min(0, x.min()), max(1, x.max())
     colours = x if len(x) == 3 else x.mean(axis=0, keepdims=True).repeat(3, axis=0)
     image = (colours.transpose(1, 2, 0).astype(float) - low) / (high - low)
-    found = quickshift(image, ratio=0.2, kernel_size=4, max_dist=200, rng=42)  # type: ignore[no-untyped-call]
+    scale = float(np.clip(max(x.shape[1:]) / 224, 0.25, 1))  # The smallest kernel is 1.
+    found = quickshift(image, 0.2 * scale, 4 * scale, 200 * scale, rng=42)  # type: ignore[no-untyped-call]
     return np.asarray(found)
 
 

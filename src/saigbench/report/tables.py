@@ -14,6 +14,7 @@ from saigbench.analysis.sensitivity import WHOLE_MAPS
 from saigbench.core.arrays import Floats
 from saigbench.metrics.reasons import named
 from saigbench.record import Row
+from saigbench.report.reported import beside_the_paper
 from saigbench.report.table import Cell, Column, Table, build, number
 from saigbench.report.words import QUESTIONS, listed
 
@@ -166,6 +167,5 @@ def worst_rows(reasons: Reasons, name: str) -> Table:
 
 def on_request(board: Board) -> list[Table]:
     """Those whose data a run has only if it was asked for."""
-    return [
-        each for each in (sanity_checks(board), protocols(board), faithfulness(board)) if each.rows
-    ]
+    made = (make(board) for make in (beside_the_paper, sanity_checks, protocols, faithfulness))
+    return [each for each in made if each.rows]

@@ -6,6 +6,7 @@ genetic neighbourhood. "rule" gives 1 to each column that the input's own rule n
 sums each column's drops in impurity along the input's own path through the tree.
 """
 
+import copy
 import warnings
 from types import SimpleNamespace
 from typing import Literal
@@ -72,6 +73,7 @@ def lore(
     search = GeneticGenerator(
         black_box, dataset, encoder, ngen=generations, random_seed=request.seed
     )
+    search.clone = copy.deepcopy  # Its own goes through pickle, which takes most of the time.
     start = encoder.encode(seen[-1:])[0].astype(np.float64)
     # lore-sa overwrites the row that it is given with a random one.
     neighbourhood = search.generate(start.copy(), neighbours, dataset.descriptor, encoder)

@@ -22,6 +22,45 @@ _MORE = [
     "occlusion",
     "shapley-sampling",
 ]
+
+# The studies of arXiv 2609.30397, by its authors' conventions. docs/paper.md gives the sources.
+_PAPER: dict[str, object] = {
+    "rank_by": "sim_minmax",
+    "metrics": ["kl_minmax", "auc_borji", "effect_rank"],
+    "only_correct": True,
+}
+_SILHOUETTES: dict[str, object] = {"name": "binary", "body": "fixed"}
+_CONTOURS: dict[str, object] = {"name": "series", "outline": "traced"}
+_SINES: dict[str, object] = {"name": "table", "levels": 100, "threshold": 0.6}
+_RESNET = "resnet50:pretrained=true,head=128"
+_ROCKET = "multirocket:calibrated=true"
+_GRADIENTS = ["gradient:sign=abs,as=gradient", "deeplift", "integrated-gradients"]
+_RISE = "rise:rows=600,segments=8,kept=0.1,original=true,as=rise"
+_LIME = "lime-reference:rows=1500,sign=abs,spread=copied,as=lime"
+_LORE = "lore:reading=path,generations=10,as=lore"
+_ON_POINTS = "captum-kernel-shap:rows=200,segments=8192"
+"""With more segments than an axis has points, each point is one."""
+_PAPER_IMAGES = [
+    *_GRADIENTS,
+    _RISE,
+    f"{_LIME},segments=quickshift",
+    "captum-kernel-shap:rows=25,segments=quickshift,spread=copied,as=kernel-shap",
+    f"{_ON_POINTS},as=kernel-shap-pixels",
+]
+_PAPER_SERIES = [
+    _RISE,
+    _LIME,
+    f"{_ON_POINTS},baseline=centroids,as=kernel-shap",
+    "tshap-window",
+    "tshap-roi",
+]
+_PAPER_TABLE = [
+    *_GRADIENTS,
+    "captum-kernel-shap:rows=200,as=kernel-shap",
+    "lime-tabular:as=lime",
+    "lime-tabular:sign=negated,as=lime-negated",
+]
+
 PRESETS: dict[str, Options] = {
     "quick": {"tasks": ["binary", "series", "table"], "explainers": _QUICK},
     "standard": {
@@ -54,15 +93,35 @@ PRESETS: dict[str, Options] = {
         "samples": 50,
         "estimate": True,
     },
-    "paper": {
+    "paper-images": _PAPER
+    | {
+        "tasks": [_SILHOUETTES | {"model": f"{_RESNET},scenes=8000"}],
+        "explainers": _PAPER_IMAGES,
+        "samples": 20,
+    },
+    "paper-series": _PAPER
+    | {
+        "tasks": [_CONTOURS | {"model": f"{_ROCKET},scenes=4000,kernels=840"}],
+        "explainers": _PAPER_SERIES,
+        "samples": 25,
+    },
+    "paper-table": _PAPER
+    | {
+        "tasks": [_SINES],
+        "target": "high",
+        "explainers": [*_PAPER_TABLE, _LORE],
+        "samples": 300,
+    },
+    "paper": _PAPER
+    | {
         "tasks": [
-            {"name": "binary", "size": 256, "model": "resnet50:pretrained=true,scenes=47470"},
-            {"name": "series", "length": 1251, "model": "multirocket:scenes=12000"},
-            {"name": "table", "weights": (0.5, 0.25, 0.125), "model": "mlp:scenes=4000000"},
+            _SILHOUETTES
+            | {"size": 256, "model": f"{_RESNET},scenes=47470", "explainers": _PAPER_IMAGES},
+            _CONTOURS
+            | {"length": 1251, "model": f"{_ROCKET},scenes=12000", "explainers": _PAPER_SERIES},
+            _SINES | {"target": "high", "explainers": [*_PAPER_TABLE, _LORE]},
         ],
-        "explainers": [*_QUICK, "tshap-roi", "lore"],
         "samples": 500,
-        "rank_by": "sim",
         "device": "auto",
         "estimate": True,
     },
