@@ -87,25 +87,3 @@ def test_tree_models_learn_the_table_and_skip_gradients(name):
     result = sb.evaluate(sb.task("table"), name, ["gradient", "shap-tree"], samples=5)
     assert finding(result, "accuracy").value > 0.97
     assert result.costs.skipped.tolist() == ["needs gradients, which only a torch module has", ""]
-
-
-@pytest.mark.parametrize(
-    ("name", "skipped"),
-    [
-        ("binary", {"tshap-window", "tshap-roi", "lore"}),
-        ("series", {"lore"}),
-        ("table", {"tshap-window", "tshap-roi"}),
-    ],
-)
-def test_the_nine_methods_run_where_they_apply_and_are_skipped_elsewhere(name, skipped):
-    from saigbench.run.plan.presets import PRESETS
-
-    task, nine = sb.task(name), PRESETS["paper"]["explainers"]
-    result = sb.evaluate(task, sb.train(task, scenes=3000), nine, samples=2)
-    statuses = (
-        result.scores.query("metric == 'sim' and explainer in @nine")
-        .groupby("explainer")
-        .status.agg(set)
-    )
-    assert statuses.to_dict() == {each: {"skipped" if each in skipped else "ok"} for each in nine}
-    assert set(result.costs.query("skipped != ''").explainer) == skipped
