@@ -62,7 +62,7 @@ def lore(
         raise Inapplicable(f"needs at least {_FEWEST} neighbours, and can afford {neighbours}")
 
     def predict(rows: Floats) -> Ints:
-        return np.asarray(request.model(np.asarray(rows, np.float32)).argmax(axis=1))
+        return np.asarray(request.model(request.modality.cast(rows)).argmax(axis=1))
 
     seen = np.vstack([request.background.rows, request.input]).astype(np.float64)
     with request.model.separate_count():  # The labels only tell lore-sa which classes there are.
