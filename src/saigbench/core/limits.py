@@ -89,7 +89,7 @@ def read_arrays(path: Path, most_bytes: float = MOST_BYTES) -> Arrays:
             with archive.open(member) as stream:
                 short = npy.read_magic(stream) == (1, 0)
                 header = npy.read_array_header_1_0 if short else npy.read_array_header_2_0
-                shape, _, dtype = header(stream)
+                shape, _, dtype = header(stream)  # type: ignore[no-untyped-call]
                 # NumPy sets aside the memory that a header asks for before it reads a value.
                 if not dtype.hasobject and math.prod(shape) * dtype.itemsize > member.file_size:
                     raise InputError(f"{path} states the shape {shape}, and holds fewer values.")

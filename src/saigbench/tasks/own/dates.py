@@ -20,7 +20,7 @@ _FIRST_SERIAL, _LAST_SERIAL = 367, 73_050  # The years 1901 to 2099.
 
 def _texts(column: pd.Series, pattern: str) -> pd.Series | None:
     """Its distinct cells, if all of them are text that matches."""
-    known = column.dropna() if column.dtype.kind in "OU" else ()
+    known = column.dropna() if column.dtype.kind in "OU" else column[:0]
     if not len(known) or not re.fullmatch(pattern, str(known.iloc[0]).strip()):
         return None
     texts = known.drop_duplicates().astype(object).map(str).astype(object)

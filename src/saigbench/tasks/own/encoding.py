@@ -81,7 +81,7 @@ def _merged_one_hot(blocks: list[Block]) -> list[Block]:
     flags = {block.name: flag for block in blocks if (flag := _as_flag(block)) is not None}
     groups = one_hot_groups([block.name for block in blocks], flags)
     homes = {name: group for group, names in groups.items() for name in names}
-    merged = []
+    merged: list[Block] = []
     for group, run in groupby(blocks, lambda block: homes.get(block.name)):
         if group is None:
             merged += run

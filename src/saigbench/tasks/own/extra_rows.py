@@ -63,7 +63,7 @@ def _holds_totals(row: list[str], others: pd.DataFrame) -> bool:
     numbers = numbers[~np.isnan(numbers)]
     if not called:
         # One small sum may be a coincidence.
-        telling = np.count_nonzero(numbers) > 1 and np.abs(numbers).sum() > 20
+        telling = bool(np.count_nonzero(numbers) > 1 and np.abs(numbers).sum() > 20)
         return len(others) > 2 and telling and all(_summaries(row, others, means=False))
     adding_up = list(_summaries(row, others, means=True))
     if re.match(f"(?i){_MEAN}", called[0]):  # That may be a grade, too.

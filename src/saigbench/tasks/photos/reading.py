@@ -77,7 +77,7 @@ def survey(path: Path) -> tuple[bytes, Array, int]:
     """A hash of the file, a flat grey thumbnail, and the top level of a 16-bit image, or 0."""
     with _opened(path) as image, path.open("rb") as file:
         shown = _shown(image, 4 * THUMBNAIL)
-        top = int(np.max(shown)) if shown.mode == "F" else 0
+        top = int(np.asarray(shown).max()) if shown.mode == "F" else 0
         small = shown.convert("F").resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR)
         levels = np.asarray(small).ravel() / (257 if top else 1)
         return hashlib.file_digest(file, "sha256").digest()[:16], levels.astype(np.float16), top
@@ -92,7 +92,7 @@ def read(paths: Sequence[Path], size: int, white: int = 65535) -> Floats:
     for row, path in zip(pixels, paths, strict=True):
         with _opened(path) as image:
             square = ImageOps.fit(_shown(image, size), (size, size), Image.Resampling.BICUBIC)
-        levels = np.atleast_3d(square).transpose(2, 0, 1)
+        levels = np.atleast_3d(np.asarray(square)).transpose(2, 0, 1)
         row[:] = levels.clip(0, white) * (255 / white) if square.mode == "F" else levels
     pixels /= 255
     return pixels
