@@ -20,6 +20,7 @@ GROUPS = {
     "review": review.rows,
     "start": processes.start_up,
     "growth": processes.growth,
+    "memory": processes.many_inputs,
     "photos": photos.photos,
 }
 

@@ -55,6 +55,21 @@ def tenfold(what: str, set_up: str, memory_target: float) -> Iterator[Row]:
     yield Row(f"1,000 {what}: peak memory", "100", more_memory / memory, memory_target, detail)
 
 
+def many_inputs() -> Iterator[Row]:
+    """Here the scores take the memory, since an input is three numbers."""
+    reference("table")
+    set_up = """
+def work(count):
+    repr(sb.evaluate(sb.task("table"), samples=count))
+"""
+    few, many = (
+        float(python("-c", WATCHED + set_up + _TIMED, count).split()[1])
+        for count in ("1000", "10000")
+    )
+    work = "10,000 inputs of `table`: peak memory"
+    yield Row(work, "1,000", many / few, 1.5, f"{many / 1e6:.0f} MB")
+
+
 def growth() -> Iterator[Row]:
     for name in ("series", "binary"):
         reference(name)

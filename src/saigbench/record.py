@@ -22,6 +22,8 @@ COLUMNS = {
     "faithfulness": [*UNIT, "sample", "explainer", "metric", "value"],
     "protocols": [*UNIT, "explainer", "protocol", "value", "n", "threshold"],
 }
+NAMES = ["task", "model", "explainer", "other", "metric", "status", "variant", "protocol"]
+"""The columns of text, which a `Record` holds as categories."""
 IMPORTED = "imported"
 """The method of attributions that were made elsewhere."""
 
@@ -151,10 +153,32 @@ class Manifest(_Frozen):
         return {each.name: each for unit in self.units for each in unit.explainers}
 
 
+def _compact(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table has a row per input, explainer and metric, so text in each row would fill memory."""
+    small = {name: frame[name].astype("category") for name in frame if name in NAMES}
+    for name in frame.columns.intersection(["seed", "sample"]):
+        small[name] = pd.to_numeric(frame[name], downcast="integer")
+    return pd.DataFrame({name: small.get(name, frame[name]) for name in frame}, copy=False)
+
+
+def plain(frame: pd.DataFrame) -> pd.DataFrame:
+    """A record's table as users get it, with text and 64-bit integers."""
+    text = dict.fromkeys(frame.select_dtypes("category"), str)
+    return frame.astype(text | dict.fromkeys(frame.select_dtypes("integer"), "int64"))
+
+
 def joined(table: str, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One table of all their rows."""
-    filled = [each for each in frames if len(each)] or [pd.DataFrame()]
-    return pd.concat(filled, ignore_index=True).reindex(columns=COLUMNS[table])
+    filled = [_compact(each[COLUMNS[table]]) for each in frames if len(each)]
+    if len(filled) < 2:
+        return filled[0].reset_index(drop=True) if filled else pd.DataFrame(columns=COLUMNS[table])
+    # Columns stay categorical only where all frames have the same categories.
+    shared = {
+        name: pd.CategoricalDtype(sorted({n for each in filled for n in each[name].cat.categories}))
+        for name in COLUMNS[table]
+        if name in NAMES
+    }
+    return pd.concat([each.astype(shared) for each in filled], ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -164,6 +188,9 @@ class Record:
         default_factory=lambda: {name: joined(name, []) for name in COLUMNS}
     )
     gallery: dict[UnitId, Arrays] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tables", {k: _compact(v) for k, v in self.tables.items()})
 
     def arrays(self, unit: UnitRecord) -> Arrays:
         """What a report shows of one unit, named "group/what".
@@ -181,9 +208,9 @@ class Record:
     def scored(self) -> dict[UnitId, set[str]]:
         """The explainers and controls that have scores in each unit."""
         found: dict[UnitId, set[str]] = {}
-        for task, model, seed, name in (
-            self.tables["scores"][[*UNIT, "explainer"]].drop_duplicates().to_numpy()
-        ):
+        scores = self.tables["scores"]
+        first = scores.loc[scores["sample"] == 0, [*UNIT, "explainer"]]
+        for task, model, seed, name in plain(first).drop_duplicates().to_numpy():
             found.setdefault((task, model, seed), set()).add(name)
         return found
 
@@ -244,7 +271,7 @@ class Record:
                 group, by, name = key.partition("/by ")
                 gallery.setdefault(unit.id, {})[group + by + names.get(name, name)] = array
         columns = {"explainer": dict(names), "other": dict(names)}
-        tables = {name: frame.replace(columns) for name, frame in self.tables.items()}
+        tables = {name: plain(frame).replace(columns) for name, frame in self.tables.items()}
         suite = self.manifest.suite
         if suite:
             suite = suite.but(

@@ -1,15 +1,15 @@
 """A finished evaluation, fresh or opened from its folder."""
 
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from saigbench.analysis import gate
 from saigbench.analysis.findings import Findings
 from saigbench.core import files
-from saigbench.record import Record, Row
-from saigbench.report import terminal, verdict
+from saigbench.record import Record, Row, plain
+from saigbench.report import gate, terminal, verdict
 from saigbench.run.folder import ownership, records
 
 
@@ -19,10 +19,10 @@ class Result:
     def __init__(self, record: Record) -> None:
         self._findings = Findings(record)
 
-    @property
+    @cached_property
     def scores(self) -> pd.DataFrame:
         """One row per input, explainer and metric. In a review, `sample` is the rows' own index."""
-        scores, units = self._findings.record.tables["scores"], self._findings.manifest.units
+        scores, units = plain(self._findings.record.tables["scores"]), self._findings.manifest.units
         if labels := next((unit.index for unit in units if unit.index), None):
             return scores.assign(sample=pd.Index(labels)[scores["sample"]])
         return scores
@@ -117,7 +117,7 @@ class Result:
     @property
     def protocols(self) -> pd.DataFrame:
         """FunnyBirds' protocols. Empty unless asked for."""
-        return self._findings.record.tables["protocols"]
+        return plain(self._findings.record.tables["protocols"])
 
     @property
     def settings(self) -> Row:

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import FAILED, SCALE, noisy, record, result
 from scipy.stats import binomtest, ttest_rel
@@ -143,3 +144,14 @@ def test_a_focus_finds_more_true_gaps_than_testing_every_pair():
         found.append([sum(w == "a" for w, _ in each.wins(each.comparisons)) for each in both])
     focused, every_pair = np.mean(found, axis=0)
     assert focused > 1.3 * every_pair
+
+
+def test_a_record_holds_its_names_once_and_users_get_plain_columns(tmp_path):
+    first, second = (record({task: noisy(good=0.8, random=0.0)}) for task in ("one", "two"))
+    both = first.merge(second)
+    assert both.tables["scores"].memory_usage(deep=True).sum() < 25 * len(both.tables["scores"])
+    sb.Result(both).save(tmp_path)
+    for scores in (sb.load(tmp_path).scores, pd.read_parquet(tmp_path / "scores.parquet")):
+        assert scores.select_dtypes("category").empty
+        assert (scores.seed.dtype, scores["sample"].dtype) == (np.int64, np.int64)
+        assert scores.task.tolist() == ["one"] * 160 + ["two"] * 160

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import linear
+from helpers import linear, small_net
 
 import saigbench as sb
+from saigbench.report import gallery
 
 pytestmark = [pytest.mark.pictures, pytest.mark.slow]
 NAMES = ["<script>alert(1)</script>", "=1+1", "a_b & 50%", r"$\input{x}$ | ../up"]
@@ -95,3 +96,13 @@ def test_in_a_browser_tables_sort_and_nothing_is_fetched(hostile):
         page.set_viewport_size({"width": 380, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 380
     assert events == []
+
+
+@pytest.mark.parametrize("shown", [True, False])
+def test_a_page_says_whether_it_shows_inputs_and_draws_what_is_left(shown, tmp_path):
+    task = sb.task("series", length=64)
+    result = sb.evaluate(task, small_net(task), ["gradient"], samples=3, show_inputs=shown)
+    assert ('id="inputs"' in result.report(tmp_path / "report.html").read_text()) == shown
+    _, figure = next(gallery.pictures(result._findings.boards[0]))
+    titles = [each.get_title().split("\n")[0] for each in figure.axes[:-1]]
+    assert titles == ["input", "ground truth", "gradient"][not shown :]

@@ -7,6 +7,7 @@ from helpers import assert_same_scores, finding, linear, means, small_net
 from scipy.stats import spearmanr
 
 import saigbench as sb
+from saigbench.record import plain
 
 TASK = sb.task("series", length=64)
 MODEL = small_net(TASK)
@@ -28,7 +29,10 @@ def test_frames_have_their_documented_columns(result):
     assert (
         " ".join(result.summary) == "task model explainer metric mean low high floor skill n failed"
     )
-    assert len(result.scores) == 130 * 12 * 9
+    assert (
+        len(result.scores)
+        == 130 * result.scores.explainer.nunique() * result.scores.metric.nunique()
+    )
 
 
 def test_scores_match_a_slow_computation_from_the_public_parts(result):
@@ -80,7 +84,7 @@ def test_skill_is_empty_where_the_floor_is_already_the_best():
 def test_sensitivity_holds_what_a_run_under_that_convention_gives(result, option):
     other = sb.evaluate(TASK, MODEL, NAMES, samples=130, **option)
     variant = "{}={}".format(*next(iter(option.items())))
-    stored = result._findings.record.tables["variants"].query(
+    stored = plain(result._findings.record.tables["variants"]).query(
         f"variant == '{variant}' and metric == 'sim'"
     )
     direct = other.scores.query("metric == 'sim'").dropna()

@@ -12,7 +12,7 @@ from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.sweeps import sweeps
 from saigbench.core.arrays import Arrays, Floats
 from saigbench.core.truth import KINDS, Kind
-from saigbench.record import ExplainerRecord, Record
+from saigbench.record import ExplainerRecord, Record, joined
 from saigbench.scoring import pooling
 from saigbench.scoring.controls import CONTROLS, PART_OCCLUSION
 from saigbench.stats.choice import HALVES
@@ -25,6 +25,11 @@ def _mean_of_rows(grid: Floats) -> Floats:
     return np.asarray(np.nansum(grid, axis=0) / np.where(counts, counts, np.nan))
 
 
+def _rows_of(frame: pd.DataFrame, task: str, model: str) -> pd.DataFrame:
+    own = (frame["task"] == task) & (frame["model"] == model)
+    return frame if own.all() else frame[own]
+
+
 class Board:
     def __init__(self, record: Record, task: str, model: str) -> None:
         self.task, self.model, self.manifest = task, model, record.manifest
@@ -34,10 +39,7 @@ class Board:
             for unit in record.manifest.units
             if (unit.task, unit.model) == (task, model) and not unit.error
         ]
-        self.tables = {
-            name: frame[(frame["task"] == task) & (frame["model"] == model)]
-            for name, frame in record.tables.items()
-        }
+        self.tables = {name: _rows_of(each, task, model) for name, each in record.tables.items()}
         self._arrays = record.arrays(self.units[0])
         self.rank_by: str = self.manifest.settings["rank_by"]
         self.kind: Kind = self.manifest.settings["kind"]
@@ -55,7 +57,7 @@ class Board:
         """Of all methods, and of each sweep at its picked values."""
         for table in ("scores", "variants", "faithfulness") if self.sweeps else ():
             frame = self.tables[table]
-            self.tables[table] = pd.concat([frame, *(sweep.rows(frame) for sweep in self.sweeps)])
+            self.tables[table] = joined(table, [frame, *(each.rows(frame) for each in self.sweeps)])
 
     def arrays(self, group: str) -> Arrays:
         """One group of `Record.arrays`, of the first seed."""
@@ -89,10 +91,23 @@ class Board:
         return Counter(zip(failed["explainer"], failed["metric"], strict=True))
 
     @cached_property
+    def _seeds_with(self) -> dict[str, dict[str, set[int]]]:
+        """By status and explainer, the seeds in which it has such a score."""
+        found: dict[str, dict[str, set[int]]] = {"ok": {}, "failed": {}}
+        distinct = self.tables["scores"][["status", "explainer", "seed"]].drop_duplicates()
+        for status, name, seed in distinct.itertuples(index=False):
+            found.setdefault(status, {}).setdefault(name, set()).add(seed)
+        return found
+
+    @property
     def _answerless(self) -> set[str]:
-        scores = self.tables["scores"]
-        answered = scores.loc[scores["status"] == "ok", "explainer"]
-        return {name for name, _ in self.failures} - set(answered)
+        return self._seeds_with["failed"].keys() - self._seeds_with["ok"].keys()
+
+    @property
+    def failed_on_a_seed(self) -> bool:
+        """Whether a method failed on every input of one seed."""
+        ok, failed = self._seeds_with["ok"], self._seeds_with["failed"]
+        return any(failed.get(name, set()) - ok.get(name, set()) for name in self.explainers)
 
     @cached_property
     def reasons(self) -> Reasons | None:
@@ -145,7 +160,9 @@ class Board:
         samples, values = frame["sample"].to_numpy(), frame["value"].to_numpy()
         shape = len(self.units), max(unit.samples for unit in self.units)
         grids: dict[str, dict[str, Floats]] = {}
-        for (metric, name), rows in frame.groupby(["metric", "explainer"]).indices.items():
+        for (metric, name), rows in frame.groupby(
+            ["metric", "explainer"], observed=True
+        ).indices.items():
             grid = np.full(shape, np.nan)
             if not self.skipped(name):
                 grid[seeds[rows], samples[rows]] = values[rows]
@@ -186,9 +203,12 @@ class Board:
     def variants(self) -> dict[str, dict[str, Ranking]]:
         """By variant and metric: the rankings under another convention, or of a sanity check."""
         kinds = {f"kind={kind}": kind for kind in KINDS}
+        rows = self.tables["variants"]
+        grids = {
+            name: self._grids(rows[rows["variant"] == name]) for name in rows["variant"].unique()
+        }
         return {
-            str(variant): self._rankings(self._grids(frame), kinds.get(str(variant), self.kind))
-            for variant, frame in self.tables["variants"].groupby("variant", sort=False)
+            name: self._rankings(each, kinds.get(name, self.kind)) for name, each in grids.items()
         }
 
     def questions(self, metric: str) -> list[Ranking]:
@@ -221,13 +241,13 @@ class Board:
     def poolings(self) -> dict[str, pd.DataFrame]:
         """For each metric with two poolings, which one scored the even and the odd inputs."""
         variants = self.tables["variants"]
-        both = set(variants.loc[variants["variant"].isin(pooling.VARIANTS), "metric"])
+        variants = variants[variants["variant"].isin(pooling.VARIANTS)]
         left_out = [*filter(self.skipped, self.explainers), *(each.name for each in self.sweeps)]
         kept = variants[~variants["explainer"].isin(left_out)]
         return {
             metric: pooling.choices(kept, metric, self.manifest.metrics[metric].direction)
             for metric in self.metrics
-            if metric in both
+            if (variants["metric"] == metric).any()
         }
 
     def pooling(self, name: str, metric: str) -> str:

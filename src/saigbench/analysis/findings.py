@@ -10,8 +10,7 @@ from saigbench.analysis import sanity, sensitivity, tracks
 from saigbench.analysis.audit import Check, audit, limits
 from saigbench.analysis.board import Board
 from saigbench.analysis.ranking import Ranking
-from saigbench.record import UNIT, Record, Row
-from saigbench.scoring.controls import CONTROLS
+from saigbench.record import Record, Row, plain
 from saigbench.stats.choice import HALVES
 
 
@@ -214,7 +213,9 @@ class Findings:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         keys = ["task", "model", "metric", "explainer", "other"]
-        totals = self.record.tables["agreement"].groupby(keys, sort=False)[["total", "n"]].sum()
+        totals = (
+            plain(self.record.tables["agreement"]).groupby(keys, sort=False)[["total", "n"]].sum()
+        )
         return totals.assign(mean=totals["total"] / totals["n"])[["mean", "n"]].reset_index()
 
     @property
@@ -226,11 +227,7 @@ class Findings:
     @property
     def has_failures(self) -> bool:
         """Whether a step raised, or an explainer failed on every input."""
-        scores = self.record.tables["scores"]
-        scored = scores[scores["status"].isin(("ok", "failed"))]
-        failed = (scored["status"] == "failed").groupby(
-            [scored[key] for key in [*UNIT, "explainer"]]
-        )
-        return any(unit.error for unit in self.manifest.units) or any(
-            always and key[-1] not in CONTROLS for key, always in failed.all().items()
+        units = self.manifest.units
+        return any(unit.error for unit in units) or any(
+            each.failed_on_a_seed for each in self.boards
         )

@@ -7,7 +7,7 @@ import numpy as np
 from saigbench.analysis.board import Board
 from saigbench.analysis.ranking import Ranking
 from saigbench.metrics.parts import spearman
-from saigbench.record import Row
+from saigbench.record import Row, plain
 from saigbench.scoring.sanity import PREFIX
 
 WHOLE_MAPS = "sim"
@@ -88,7 +88,7 @@ def lead_changes(board: Board) -> dict[str, list[str]]:
 
 def recovery(board: Board) -> Iterator[Row]:
     """How well each metric that needs no ground truth recovers the ranking that has it."""
-    for metric, frame in board.tables["faithfulness"].groupby("metric", sort=False):
+    for metric, frame in plain(board.tables["faithfulness"]).groupby("metric", sort=False):
         means = frame.groupby("explainer")["value"].mean().dropna()
         for against in (each for each in board.metrics if each in (board.rank_by, WHOLE_MAPS)):
             ranking = board.rankings[against]

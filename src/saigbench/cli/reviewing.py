@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from saigbench.analysis import gate
 from saigbench.analysis.findings import Findings
 from saigbench.cli.running import carried_out
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.options import Options, checked
 from saigbench.models.adapters.onnx import is_file
+from saigbench.report import gate
 from saigbench.reviewing.rows import Given, RowOptions
 from saigbench.reviewing.study import study_of
 from saigbench.run.execute.study import Study

@@ -72,7 +72,11 @@ def faithfulness(board: Board) -> Table:
 
 
 def protocols(board: Board) -> Table:
-    means = board.tables["protocols"].groupby(["explainer", "protocol"], sort=False)["value"].mean()
+    means = (
+        board.tables["protocols"]
+        .groupby(["explainer", "protocol"], sort=False, observed=True)["value"]
+        .mean()
+    )
     rows: dict[str, Row] = {}
     for (name, protocol), mean in means.to_dict().items():
         rows.setdefault(name, {})[protocol] = mean

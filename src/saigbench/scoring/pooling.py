@@ -25,10 +25,12 @@ def totals(variants: pd.DataFrame, metric: str) -> dict[tuple[int, str], Floats]
     way = (rows["variant"] == VARIANTS[1]).to_numpy(int)
     samples, values = rows["sample"].to_numpy(int), rows["value"].to_numpy(float)
     found = {}
-    for (seed, name), own in rows.groupby(["seed", "explainer"], sort=False).indices.items():
+    for (seed, name), own in rows.groupby(
+        ["seed", "explainer"], sort=False, observed=True
+    ).indices.items():
         both = np.zeros((2, samples[own].max() + 1))
         both[way[own], samples[own]] = values[own]
-        found[seed, name] = half_totals(both)
+        found[int(seed), name] = half_totals(both)
     return found
 
 

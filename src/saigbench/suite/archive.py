@@ -14,7 +14,7 @@ from saigbench.core import files, limits
 from saigbench.core.arrays import Arrays
 from saigbench.core.errors import InputError, describe, unknown
 from saigbench.core.seeds import digest
-from saigbench.record import COLUMNS, Manifest, Record
+from saigbench.record import COLUMNS, Manifest, Record, plain
 from saigbench.report.exports import file_name
 from saigbench.run.folder import migration, records
 from saigbench.run.folder.store import DAMAGE
@@ -54,7 +54,7 @@ def write(suite: Suite, folder: Path) -> None:
         files.write(folder / f"{file_name(task)}.npz", _packed(arrays))
     for name, frame in record.tables.items():
         if len(frame):
-            small = frame.astype(dict.fromkeys(frame.select_dtypes("float"), np.float32))
+            small = plain(frame).astype(dict.fromkeys(frame.select_dtypes("float"), np.float32))
             packed = small.to_parquet(index=False, compression="zstd", compression_level=19)
             files.write(folder / f"{name}.parquet", packed)
     # Maps that are only drawn are halved.

@@ -56,13 +56,24 @@ def _whole(results: Results, axis: int) -> Iterator[tuple[str, Arrays]]:
         yield name, {key: np.concatenate([each[key] for each in found], axis) for key in found[0]}
 
 
-def _long(grids: list[Floats], metrics: list[str], **labels: Sequence[str]) -> pd.DataFrame:
-    """A row per grid, sample and metric. Each grid is (metrics, N), and has one of each label."""
-    values = np.transpose(grids, (0, 2, 1))
-    grid, sample, metric = np.indices(values.shape).reshape(3, -1)
-    named = {column: pd.Series(each).array.take(grid) for column, each in labels.items()}
-    found = {"sample": sample, "metric": pd.Series(metrics).array.take(metric)}
-    return pd.DataFrame(found | {"value": values.ravel()} | named)
+def _cells(grid: Floats, gaps: bool = True) -> Arrays:
+    """The sample, metric and value of each entry of (metrics, N). `gaps` keeps the NaN."""
+    sample, metric = np.nonzero(gaps | ~np.isnan(grid.T))
+    small = np.min_scalar_type(-max(grid.shape))
+    return {
+        "sample": sample.astype(small),
+        "metric": metric.astype(np.int16),
+        "value": grid[metric, sample],
+    }
+
+
+def _long(cells: list[Arrays], metrics: list[str], **labels: Sequence[str]) -> pd.DataFrame:
+    """One table of several grids' cells. Each grid has one of each label."""
+    found = {key: np.concatenate([each[key] for each in cells]) for key in cells[0]}
+    counts = [len(each["value"]) for each in cells]
+    named = {column: pd.Categorical(each).repeat(counts) for column, each in labels.items()}
+    named["metric"] = pd.Categorical.from_codes(found["metric"], metrics)
+    return pd.DataFrame(found | named, copy=False)
 
 
 def _score_tables(manifest: Manifest, results: Found) -> dict[str, pd.DataFrame]:
@@ -70,30 +81,31 @@ def _score_tables(manifest: Manifest, results: Found) -> dict[str, pd.DataFrame]
     directions = np.array([each.direction for each in manifest.metrics.values()])
     names = [*Conventions.of(manifest.settings).variants(), *pooling.VARIANTS]
     scores, statuses, metrics = {}, [], list(manifest.metrics)
-    variants: dict[tuple[str, str], Floats] = {}
+    variants: dict[tuple[str, str], Arrays] = {}
     for name, found in _whole(results.scores, 2):
         summed, averaged = found["values"], found["averaged"]
         if name in OCCASIONAL and np.isnan(summed[0]).all():
             continue
         pairs = zip(summed, averaged, strict=True)
-        scores[name], *others = (pooling.chosen(*both, directions) for both in pairs)
+        own, *others = (pooling.chosen(*both, directions) for both in pairs)
         others += [np.where(np.isnan(averaged[0]), np.nan, summed[0]), averaged[0]]
-        variants |= {(name, variant): each for variant, each in zip(names, others, strict=True)}
+        scores[name] = _cells(own)
+        for variant, each in zip(names, others, strict=True):
+            variants[name, variant] = _cells(each, gaps=False)
         statuses.append(found["statuses"][0].T)
     for check, reruns in results.reruns.items():
         for name, found in _whole(reruns, 2):
             own = pooling.chosen(found["values"][0], found["averaged"][0], directions)
             # A rerun that fails shows nothing, and must not pass for a score that is gone.
-            variants[name, sanity.PREFIX + check] = np.where(
-                found["statuses"][0] == OK, own, np.nan
-            )
+            answered = np.where(found["statuses"][0] == OK, own, np.nan)
+            variants[name, sanity.PREFIX + check] = _cells(answered, gaps=False)
     if not scores:
         return {}
     main = _long(list(scores.values()), metrics, explainer=list(scores))
     who, how = zip(*variants, strict=True)
     other = _long(list(variants.values()), metrics, explainer=who, variant=how)
-    status = pd.Series(STATUSES).array.take(np.ravel(statuses))
-    return {"scores": main.assign(status=status), "variants": other[other["value"].notna()]}
+    status = pd.Categorical.from_codes(np.ravel(statuses), STATUSES)
+    return {"scores": main.assign(status=status), "variants": other}
 
 
 def _other_tables(results: Found) -> dict[str, pd.DataFrame]:
@@ -105,11 +117,18 @@ def _other_tables(results: Found) -> dict[str, pd.DataFrame]:
     for name, found in _whole(results.protocols, 1):
         rows += [row | {"explainer": name} for row in checks.of_explainer(found["values"])]
     tables = {"protocols": pd.DataFrame(rows)}
-    if grids := {name: found["values"] for name, found in _whole(results.faithfulness, 1)}:
+    if grids := {name: _cells(found["values"]) for name, found in _whole(results.faithfulness, 1)}:
         from saigbench.scoring.faithfulness import NAMES
 
         tables["faithfulness"] = _long(list(grids.values()), list(NAMES), explainer=list(grids))
     return tables
+
+
+def _in_unit(frame: pd.DataFrame | None, where: Row) -> pd.DataFrame:
+    if frame is None:
+        return pd.DataFrame()
+    texts = {key: pd.Categorical([where[key]]).repeat(len(frame)) for key in ("task", "model")}
+    return frame.assign(**texts, seed=where["seed"])
 
 
 def _per_input(found: Arrays, answer: Answer, problem: Problem, kind: Kind) -> Arrays:
@@ -153,9 +172,7 @@ def record(base: Record, prepared: Prepared, results: Found, store: Store) -> Re
     unit, conventions = prepared.record, Conventions.of(base.manifest.settings)
     where = dict(zip(UNIT, unit.id, strict=True))
     frames = _score_tables(base.manifest, results) | _other_tables(results)
-    tables = {
-        name: joined(name, [frames.get(name, pd.DataFrame()).assign(**where)]) for name in COLUMNS
-    }
+    tables = {name: joined(name, [_in_unit(frames.pop(name, None), where)]) for name in COLUMNS}
     new = {each.name: each for each in unit.explainers if not each.skipped}
     earlier = (e for u in base.manifest.units if u.id == unit.id for e in u.explainers)
     stored = {

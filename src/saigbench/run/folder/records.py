@@ -1,19 +1,21 @@
 """Writing a run's results to its folder, and reading them back."""
 
 import hashlib
+import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from saigbench.analysis.findings import Findings
 from saigbench.core import files, limits
-from saigbench.core.arrays import Arrays
+from saigbench.core.arrays import Arrays, spans
 from saigbench.core.errors import InputError, describe
 from saigbench.core.seeds import digest
-from saigbench.record import COLUMNS, FORMAT, Manifest, Record, UnitId
+from saigbench.record import COLUMNS, FORMAT, NAMES, Manifest, Record, UnitId, plain
 from saigbench.report.exports import safe_csv
 from saigbench.run.folder import migration
 from saigbench.run.folder.ownership import (
@@ -28,6 +30,7 @@ from saigbench.run.folder.ownership import (
 )
 from saigbench.run.folder.store import DAMAGE, MOST_STORED_BYTES, packed
 
+_ROWS_AT_ONCE = 100_000
 _AGAIN = "Repeat the run to write it again: its finished steps are kept."
 
 
@@ -50,11 +53,20 @@ def gallery_by_unit(flat: Arrays, manifest: Manifest) -> dict[UnitId, Arrays]:
     return gallery
 
 
+def _parquet(frame: pd.DataFrame) -> bytes:
+    """With plain columns, a piece at a time, since all at once would take far more memory."""
+    content, schema = io.BytesIO(), pa.Schema.from_pandas(plain(frame[:1]), preserve_index=False)
+    with pq.ParquetWriter(content, schema) as writer:
+        for rows in spans(len(frame), _ROWS_AT_ONCE):
+            writer.write_table(
+                pa.Table.from_pandas(plain(frame[rows]), schema, preserve_index=False)
+            )
+    return content.getvalue()
+
+
 def write(folder: Folder, findings: Findings) -> None:
     record = findings.record
-    contents = {
-        f"{name}.parquet": each.to_parquet(index=False) for name, each in record.tables.items()
-    }
+    contents = {f"{name}.parquet": _parquet(each) for name, each in record.tables.items()}
     contents[GALLERY] = packed(flat_gallery(record))
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     about = json.loads(record.manifest.but(format=FORMAT).model_dump_json(fallback=repr))
@@ -111,7 +123,7 @@ def read(folder: Path) -> Record:
         for_table, for_gallery = _most_bytes(manifest)
         for name, columns in COLUMNS.items():
             limits.check_parquet(checked(f"{name}.parquet"), for_table)
-            tables[name] = pd.read_parquet(path, columns=columns)
+            tables[name] = pd.read_parquet(path, columns=columns, read_dictionary=NAMES)
             if (
                 tables[name].attrs.pop("stamp", manifest.stamp) != manifest.stamp
             ):  # Before format 3.

@@ -126,9 +126,3 @@ def outcomes(
     for unit in findings.manifest.units:
         if unit.error:
             yield Outcome(False, f"{unit.task} · {unit.model} did not finish: {unit.error}")
-
-
-def misses(
-    findings: Findings, name: str, given: Mapping[str, object], saved: Findings | None
-) -> list[str]:
-    return [text for met, text in outcomes(findings, name, given, saved) if not met]
