@@ -210,6 +210,9 @@ WORDINGS = {
     ),
     "sound": Wording("", "", "With {check}, no method keeps more than {value:.0%} of its score."),
     "skipped": Wording("", "", "Skipped {methods}: {cause}."),
+    "machines": Wording(
+        "", "", "Times are left out, since the methods ran on different machines or threads."
+    ),
     "one model": Wording(
         "",
         "",

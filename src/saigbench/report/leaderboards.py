@@ -177,9 +177,6 @@ def track(overall: Ranking, boards: list[Board]) -> Table:
         f"Mean {words.arrow(overall)}. {scope(boards)} {_GROUPS} Only a method with scores on all "
         "of the track's tasks has an overall figure."
     )
-    suite = boards[0].manifest.suite
-    if suite and len({each.machine for each in suite.entrants.values()} - {""}) > 1:
-        caption += " Times are left out, since the methods ran on different machines or threads."
     controls = _controls(overall.tasks)
     return build(f"track-{overall.name}", caption, columns, order([overall]), controls)
 

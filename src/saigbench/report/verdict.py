@@ -225,6 +225,8 @@ def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Do
                 found.append(Doubt(replace(check, methods=own), board.title))
             elif check.kind != "skipped":
                 found.append(Doubt(check, board.title, theirs=True))
+    if suite and len({each.machine for each in suite.entrants.values()} - {""}) > 1:
+        found.append(Doubt(Check("machines"), ""))
     if any(board.models == 1 for board in findings.boards):
         found.append(Doubt(Check("one model"), ""))
     return sorted(found, key=lambda doubt: (doubt.theirs, not doubt.check.warning))
