@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from saigbench.core.layout import Layout
     from saigbench.core.task import Batch, Task
     from saigbench.result import Result, load
+    from saigbench.tasks.own.series.reading import series
 
 __all__ = [
     "Batch",
@@ -26,6 +27,7 @@ __all__ = [
     "load",
     "metrics",
     "review",
+    "series",
     "task",
     "testing",
     "train",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "api": ("benchmark", "evaluate", "ground_truth", "review", "task", "train"),
     "result": ("Result", "load"),
+    "tasks.own.series.reading": ("series",),
     "core.errors": ("InputError", "SaigbenchWarning"),
     "core.layout": ("Layout",),
     "core.task": ("Batch", "Task"),

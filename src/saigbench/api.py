@@ -21,7 +21,7 @@ from saigbench.models.devices import choose
 from saigbench.models.job import Job
 from saigbench.report import verdict
 from saigbench.result import Result
-from saigbench.run import running
+from saigbench.run import progress, running
 from saigbench.run.execute import engine
 from saigbench.run.execute.study import Study, new_study
 from saigbench.run.execute.work import Work
@@ -70,7 +70,7 @@ def train(
     model = training.reference(task) if model is None else model
     trained = training.train(model, Job(task, seed, removals, choose(device)), options)
     name = training.name_of(model, options)
-    _origins[id(trained)] = Subject(name, untrained=model if removals else None, options=options)
+    _origins[id(trained)] = Subject(name, None, model if removals else None, options, ours=True)
     weakref.finalize(trained, _origins.pop, id(trained), None)
     return trained
 
@@ -104,7 +104,11 @@ def ground_truth(
         output, returns, batch_size, choose(device), target=None if target is None else str(target)
     )
     asked, given = batch, batch.as_given
-    if given and fitted.wants_given(model, layout, lambda: given().layout or layout):
+    if (
+        given
+        and id(model) not in _origins
+        and fitted.wants_given(model, layout, lambda: given().layout or layout)
+    ):
         asked = given()
     layout, classes = asked.layout or layout, batch.classes
     ready = checkup.checked(opened(model), layout, asked.inputs[:64], how, len(classes))
@@ -188,7 +192,7 @@ def review(
     kind: Kind = "removal",
     samples: int | None = None,
     seed: int = 0,
-    background_rows: int = 100,
+    background_rows: int | None = None,
     groups: Mapping[str, Sequence[str]] | None = None,
     fixed: Sequence[str] = (),
     parts: str | Callable[..., Any] | None = None,
@@ -244,13 +248,16 @@ def _carried_out(
     def warn(text: str, level: int = 5) -> None:
         warnings.warn(text, SaigbenchWarning, stacklevel=level)
 
-    if out is None:
-        with tempfile.TemporaryDirectory(prefix="saigbench-") as scratch:
-            result = Result(engine.run(study, Work(Store(Path(scratch), lasting=False))))
-    else:
-        with ownership.opened(Path(out)) as folder:
-            study = with_imports(folder.store) if with_imports else study
-            result = Result(running.run_in(folder, study, Work(folder.store), warn).record)
+    with progress.shown(progress.stderr(), brief=True) as show:
+        if out is None:
+            with tempfile.TemporaryDirectory(prefix="saigbench-") as scratch:
+                store = Store(Path(scratch), lasting=False)
+                result = Result(engine.run(study, Work(store, progress=show)))
+        else:
+            with ownership.opened(Path(out)) as folder:
+                study = with_imports(folder.store) if with_imports else study
+                work = Work(folder.store, progress=show)
+                result = Result(running.run_in(folder, study, work, warn).record)
     for text in verdict.warnings(result._findings):
         warn(text, 4)
     return result

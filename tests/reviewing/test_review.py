@@ -286,7 +286,7 @@ LEVELS = pd.CategoricalDtype(["x", "y"]), pd.CategoricalDtype(["y", "x"])
         ({"model": LinearRegression()}, "not a fitted model"),
         ({"model": nn.Linear(5, 2), "rows": ROWS.assign(a=np.nan)}, "text or gaps"),
         ({"background": None}, "need a background"),
-        ({"parts": "words"}, "parts= does not apply to tables"),
+        ({"fill": "zero"}, "fill= does not apply to tables"),
         ({"fixed": ["q"]}, "Unknown column 'q'"),
         ({"fixed": ["a"], "groups": {"g": ["a", "b"]}}, "cannot be fixed alone"),
         ({"top": 5}, "Ask for fewer"),

@@ -188,32 +188,3 @@ def test_real_data_runs_from_file_to_report(cli, name):
     assert finding(result, "donors").value > 0.7
     assert "Trained without removals it is" in page
     assert "no causal effect" in page
-
-
-@pytest.mark.parametrize("name", ["GunPoint", "BasicMotions"])
-def test_ts_files_read_as_aeon_reads_them(name):
-    from aeon.datasets import load_from_ts_file
-
-    from saigbench.tasks.own.ts_file import read_ts
-
-    path = UCR / name / f"{name}_TRAIN.ts"
-    (ours, labels, _), (theirs, their_labels) = read_ts(path), load_from_ts_file(str(path))
-    np.testing.assert_allclose(ours, theirs)
-    assert [each.lower() for each in labels] == list(their_labels)
-    sb.testing.check_task(sb.task("data", data=path))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("@data\n1,2,3:a\n1,2:b\n", "line 3.*Pad or resample"),
-        ("@data\n1,x,3:a\n", "line 2"),
-        ("@classLabel true a b\n@data\n1,2:c\n", "line 3: the label 'c'"),
-        ("@targetLabel true\n@data\n1,2:0.5\n", "continuous target"),
-        ("1,2,3:a\n", "@data"),
-    ],
-)
-def test_bad_ts_files_name_their_cause(tmp_path, text, message):
-    (tmp_path / "s.ts").write_text(text)
-    with pytest.raises(sb.InputError, match=message):
-        sb.task("data", data=tmp_path / "s.ts")

@@ -11,6 +11,7 @@ from saigbench.analysis import sanity, sensitivity
 from saigbench.analysis.board import Board
 from saigbench.analysis.reasons import Reasons
 from saigbench.core.seeds import generator
+from saigbench.metrics.fit import effect_fit
 from saigbench.scoring.controls import RETEST
 from saigbench.scoring.sanity import CHECKS
 
@@ -104,6 +105,10 @@ def _top_reasons(board: Board, reasons: Reasons) -> Iterator[Check]:
     if unit.layout.baseline == "background":
         if (rows := unit.task_options["background"]) == 1:
             yield Check("one background row", warning=True)
+        elif board.rank_by == "effect_fit":
+            fits = effect_fit(arrays["first"], arrays["second"], np.empty((unit.samples, 0)))
+            if len(fits := fits[np.isfinite(fits)]):
+                yield Check("background fit", fits.mean(), fits.mean() < 0.7, {"rows": rows})
         else:
             same = reasons.agreement(arrays["first"], arrays["second"])
             yield Check("background", same, not same >= 0.7, {"rows": rows, "top": reasons.top})

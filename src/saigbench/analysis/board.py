@@ -12,6 +12,7 @@ from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.sweeps import sweeps
 from saigbench.core.arrays import Arrays, Floats
 from saigbench.core.truth import KINDS, Kind
+from saigbench.modalities import modality_of
 from saigbench.record import ExplainerRecord, Record, joined
 from saigbench.scoring import pooling
 from saigbench.scoring.controls import CONTROLS, PART_OCCLUSION
@@ -212,9 +213,13 @@ class Board:
         }
 
     def questions(self, metric: str) -> list[Ranking]:
-        """What a result is about. Top reasons are ranked under each kind of ground truth."""
+        """What a result is about. A review has its modality's questions, or else one for each
+        kind of ground truth."""
         if not self.reasons:
             return [self.rankings[metric]]
+        if metric == "effect_fit" and (asked := modality_of(self.units[0].layout).questions()):
+            own = {n: self.rankings.get(f"{metric}_{n}", self.rankings[metric]) for n in asked}
+            return [replace(each, name=name, about="question") for name, each in own.items()]
         found = {self.kind: self.rankings[metric]}
         for kind in KINDS:
             if other := self.variants.get(f"kind={kind}"):

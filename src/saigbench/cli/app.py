@@ -69,11 +69,15 @@ def run(
     ] = None,
     data: Annotated[
         Path | None,
-        flag(_WHAT, "A CSV, TSV, Parquet, .xlsx or .ts file, or a photo folder.", "PATH"),
+        flag(_WHAT, "A table, a file of series, or a photo folder.", "PATH"),
     ] = None,
     label: Annotated[
         str | None, flag(_WHAT, "The column of --data that holds the class.", "COLUMN")
     ] = None,
+    id: Annotated[
+        str | None, flag(_WHAT, "In a long table of series, what tells them apart.", "COLUMN")
+    ] = None,
+    time: Annotated[str | None, flag(_WHAT, "In a long table, the time.", "COLUMN")] = None,
     samples: Annotated[int | None, flag(_WHAT, "Inputs per task and seed (100).", "N")] = None,
     seeds: Annotated[
         int | None, flag(_WHAT, "How many seeds, each with its own model (1).", "N")

@@ -55,6 +55,12 @@ def review(
     fill: Annotated[
         str | None, _option("Series and texts: what replaces a removed part.", "NAME")
     ] = None,
+    axes: Annotated[str | None, _option("Series: NCT (default), NTC or NT.", "ORDER")] = None,
+    channels: Annotated[str | None, _option("Series: their channels, as x+y+z.", "NAMES")] = None,
+    rate: Annotated[float | None, _option("Series: steps per second.", "HZ")] = None,
+    id: Annotated[str | None, _option("A long table: what tells series apart.", "COLUMN")] = None,
+    time: Annotated[str | None, _option("A long table: its time.", "COLUMN")] = None,
+    label: Annotated[str | None, _option("A table of series: their class.", "COLUMN")] = None,
     text: Annotated[str | None, _option("The column of texts to explain.", "COLUMN")] = None,
     preprocess: Annotated[
         str | None, _option("Images: file.py:function, from a PIL image to an array.", "NAME")

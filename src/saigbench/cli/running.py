@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from saigbench.analysis.findings import Findings
-from saigbench.cli import output, progress
+from saigbench.cli import output
 from saigbench.core.options import Options
-from saigbench.run import adding, remaking, running
+from saigbench.run import adding, progress, remaking, running
 from saigbench.run.execute import workers
 from saigbench.run.execute.estimate import estimate
 from saigbench.run.execute.study import Study, new_study

@@ -91,7 +91,7 @@ def build_suite(
 ) -> None:
     """Train and measure v1's design again from nothing. The same command resumes."""
     with exit_codes():
-        from saigbench.cli import progress
+        from saigbench.run import progress
         from saigbench.suite.building import build
 
         with progress.shown(progress.stderr()) as show:
@@ -116,7 +116,7 @@ def meant_by(folder: Path) -> "Suite | None":
 
 
 def export(suite: "Suite", which: "Which", to: Path) -> None:
-    from saigbench.cli import progress
+    from saigbench.run import progress
     from saigbench.suite import exchange
 
     with progress.shown(progress.stderr()) as show:

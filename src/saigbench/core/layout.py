@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from saigbench.core.errors import InputError, unknown
+from saigbench.core.series_form import SeriesForm
 
-Baseline = Literal["zeros", "mean", "background"]
+Baseline = Literal["zeros", "mean", "background", "line"]
 AXES = {
     "image": {"C": "channels", "H": "height", "W": "width"},
     "series": {"C": "channels", "T": "time"},
@@ -39,6 +40,7 @@ class Layout:
         default=(), compare=False, repr=False
     )
     """Tables: a name per group, in the order of their numbers, where the user knows them."""
+    series: SeriesForm | None = None
 
     def __post_init__(self) -> None:
         if self.modality not in AXES:

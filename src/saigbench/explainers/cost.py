@@ -103,7 +103,9 @@ def players(layout: Layout, options: Options) -> int:
 
 def fewer_segments(layout: Layout) -> list[Options]:
     modality = modality_of(layout)
-    counts = range(modality.default_segments, 1, -1) if modality.grid else ()
+    counts = (
+        range(modality.default_segments, 1, -1) if modality.grid and not modality.own_parts else ()
+    )
     return [{"segments": count} for count in counts]
 
 

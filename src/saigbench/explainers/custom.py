@@ -109,7 +109,7 @@ def answer(
 ) -> Floats:
     found, source = _called(function, options, request), f"The explainer '{name}'"
     index = inputs.index if isinstance(inputs := request.given(), pd.DataFrame) else None
-    numbers = matched(found, request.layout, index, source)
+    numbers = request.modality.taken(matched(found, request.layout, index, source), request.inputs)
     values = arranged(
         list(numbers) if isinstance(found, list) else numbers,
         request.inputs.shape,

@@ -16,7 +16,7 @@ from saigbench.core.options import Options, declared, labelled, resolve
 from saigbench.explainers import EXPLAINERS, custom
 from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.request import AVERAGED, Count, Request
-from saigbench.modalities import MODALITIES
+from saigbench.modalities import MODALITIES, modality_of
 
 
 def _captum_classes() -> ModuleType:
@@ -141,6 +141,8 @@ class Explainer:
         if not layout.suits(suits := EXPLAINERS.entry(self.method).suits):
             kinds = " and ".join(MODALITIES[each].plural for each in suits or ())
             raise Inapplicable(f"applies only to {kinds}")
+        if suits and (cause := modality_of(layout).recoded):
+            raise Inapplicable(f"maps places in the input, and {cause}")
         own, common = _split(settings)
         return partial(_built_in, partial(self.function, **own), **common)
 

@@ -31,7 +31,7 @@ def blended_outputs(
     against the input, or against its reshaping to `view`.
     """
     if not request.modality.blends:
-        raise Inapplicable(f"blends inputs, and {request.modality.plural} cannot be blended")
+        raise Inapplicable(f"blends inputs, and these {request.modality.plural} cannot be blended")
     shape, size, device = request.input.shape, request.model.batch_size, request.model.device
     dtype = None if request.model.network is None else torch.float32  # A table may be float64.
     x = torch.tensor(request.input.reshape(view or shape), dtype=dtype, device=device)

@@ -18,7 +18,7 @@ from saigbench.core.problem import Background
 from saigbench.explainers import generators
 from saigbench.modalities import Modality, modality_of
 
-Baseline = Literal["zeros", "mean", "background", "centroids"]
+Baseline = Literal["zeros", "mean", "background", "centroids", "line"]
 AVERAGED = ("background", "centroids")
 """The baselines that are several inputs, over which a result is averaged."""
 Rows = Annotated[int, Field(ge=2, le=1_000_000)]
@@ -92,6 +92,8 @@ class Request:
     def baseline(self, kind: Baseline) -> Floats:
         """One input. A method that calls this is made `over_background`."""
         assert kind not in AVERAGED
+        if kind == "line":
+            return self.modality.line(self.input)
         return self.background.mean if kind == "mean" else np.zeros_like(self.inputs[0])
 
     def baselines(self, kind: Baseline) -> Floats:

@@ -115,9 +115,16 @@ class _SmoothMasks:
         return np.asarray(sum(parts, torch.zeros(())).numpy())
 
 
+def _is_smooth(layout: Layout, segments: Segments) -> bool:
+    modality = modality_of(layout)
+    on_grid = isinstance(segments, int) or (segments is None and not modality.own_parts)
+    return bool(modality.grid) and on_grid
+
+
 def _evaluations(layout: Layout, options: Options) -> int:
     rows: int = options["rows"]
-    return rows if modality_of(layout).grid else min(rows, 2 ** players(layout, options))
+    smooth = _is_smooth(layout, options["segments"])
+    return rows if smooth else min(rows, 2 ** players(layout, options))
 
 
 @Cost(_evaluations, "rows")
@@ -131,7 +138,7 @@ def rise(
     kept: Annotated[float, Field(gt=0, lt=1)] = 0.5,
     original: bool = False,
 ) -> Floats:
-    if not request.modality.grid or isinstance(segments, str):
+    if not _is_smooth(request.layout, segments):
         game = SegmentGame(request, baseline, segments)
         return _on_segments(game, request.rng(), rows, kept, original)
     cells = segments or request.modality.default_segments

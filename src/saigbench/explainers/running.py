@@ -43,9 +43,13 @@ def explain(
     modality, numbers = modality_of(layout), np.arange(len(inputs)) if samples is None else samples
     seeds = np.array([small_seed(seed, explainer.method, int(number)) for number in numbers])
     lengths, places, groups = modality.lengths(inputs), [], []
-    for length in np.unique(lengths):
-        # Inputs of one length are explained together, so that no explainer meets padding.
-        places.append(rows := np.flatnonzero(lengths == length))
+    # Inputs of one length are explained together, so that no explainer meets padding. A line is
+    # one input's own baseline.
+    alone = explainer.settings(layout).get("baseline") == "line"
+    kinds = np.arange(len(inputs)) if alone else lengths
+    for kind in np.unique(kinds):
+        places.append(rows := np.flatnonzero(kinds == kind))
+        length = int(lengths[rows[0]])
         own = replace(layout, shape=(*layout.shape[:-1], length))
         given = inputs[rows, ..., :length], target[rows], seeds[rows], numbers[rows], own
         request = Request(*given, modality.resized(background, length))

@@ -26,9 +26,9 @@ def _values(request: Request, stretches: Ints, baseline: Baseline) -> Floats:
         channel, start, stop = listed[span].T[:, :, None, None]
         inverted = torch.arange(span.start, span.stop, device=device)[:, None, None] % 2 == 1
         masks = (times >= start) & (times < stop) & (lanes[:, None] == channel)
-        kept = torch.logical_xor(masks, inverted).float()[:, None]
+        kept = torch.logical_xor(masks, inverted)[:, None]
         for base in bases:
-            rows = torch.lerp(torch.tensor(base, device=device), x, kept)
+            rows = torch.where(kept, x, torch.tensor(base, device=device))
             total[span] += request.target(rows.flatten(0, 1)).reshape(-1, count)
     alone, without = total[::2], total[1::2]
     return np.asarray((without[0] - without[1:] + alone[1:] - alone[0]).T / (2 * len(bases)))

@@ -33,12 +33,14 @@ METRICS = Catalogue(
         "top_part": Entry(f"{_HERE}.parts:TOP_PART", "finds the most important part"),
         "sign_agreement": Entry(f"{_HERE}.parts:SIGN_AGREEMENT", "truth whose sign is matched"),
         "emd": Entry(f"{_HERE}.transport:EMD", "distance to move the mass; lower is better"),
+        "effect_fit_channels": Entry(f"{_HERE}.fit:BY_CHANNEL", "your series: which channel"),
+        "effect_fit_time": Entry(f"{_HERE}.fit:BY_TIME", "your series: when"),
         "sim_minmax": Entry(f"{_HERE}.minmax:SIM_MINMAX", "the paper's SIM, on request"),
         "kl_minmax": Entry(f"{_HERE}.minmax:KL_MINMAX", "the paper's KL, on request"),
         "auc_borji": Entry(f"{_HERE}.minmax:AUC_BORJI", "the paper's AUC, on request"),
     },
 )
-ON_REQUEST = ("sim_minmax", "kl_minmax", "auc_borji")
+ON_REQUEST = ("effect_fit_channels", "effect_fit_time", "sim_minmax", "kl_minmax", "auc_borji")
 """Scored only in runs that ask for them."""
 
 

@@ -1,5 +1,7 @@
 """effect_fit: Pearson's correlation over the parts, less what the map claims for the background."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats
@@ -45,3 +47,4 @@ EFFECT_FIT = Metric(
     needs_contrast=True,
     no_answer=0,
 )
+BY_CHANNEL, BY_TIME = (replace(EFFECT_FIT, question=each) for each in ("channels", "time"))

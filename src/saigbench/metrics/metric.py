@@ -36,6 +36,8 @@ class Metric:
     pooled per cell of the background as it is per part. A cell that parts cover is NaN."""
     needs_contrast: bool = False
     """Whether a map whose values are all equal counts as no answer, as a map of zeros does."""
+    question: str = ""
+    """One of `Modality.questions`. The parts that give the same answer to it are then added up."""
     no_answer: float | None = None
     """The score of a failure, and of a map that is no answer. By default it is the worst."""
 

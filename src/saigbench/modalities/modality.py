@@ -5,9 +5,9 @@ and stores them. For all else it asks the modality, which alone knows what the a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -64,6 +64,41 @@ class Modality(ABC):
         `samples` says which of their rows these are, where they are unchanged.
         """
         return inputs.copy()
+
+    def for_net(self) -> Callable[[Any], Any] | None:
+        """`given` as a function of a tensor, where a torch module needs one."""
+        return None
+
+    def in_training(self, inputs: Inputs) -> Inputs:
+        """As the models that saigbench trains get them."""
+        return inputs
+
+    def taken(self, answer: Floats, inputs: Inputs) -> Floats:
+        """The answer of a user's explainer to what it was `given`, in the inputs' own terms."""
+        return answer
+
+    @property
+    def recoded(self) -> str:
+        """Why a place in the inputs is no place in the user's data, if that is so."""
+        return ""
+
+    @property
+    def own_parts(self) -> bool:
+        """Whether the default segments are the parts that the user asks about."""
+        return False
+
+    def questions(self) -> dict[str, Ints]:
+        """What the parts answer, such as which channel, with each part's answer from 0."""
+        return {}
+
+    def fill(self, inputs: Inputs, background: Background, draw: int) -> Inputs:
+        """The default baseline of these inputs. `draw` picks among the background rows."""
+        if self.layout.baseline == "background":
+            return background.rows[draw : draw + 1]
+        return background.mean[None] if self.layout.baseline == "mean" else np.zeros_like(inputs)
+
+    def line(self, x: Inputs) -> Inputs:
+        raise Inapplicable("takes baseline=line only on series")
 
     def hide(self, inputs: Inputs, hidden: Bools, fill: Inputs) -> Inputs:
         """The inputs with `fill` in place of the hidden features. All three broadcast."""
@@ -153,6 +188,10 @@ class Modality(ABC):
     def peak(self, values: Floats) -> float:
         """The magnitude that gets the strongest colour. A few outliers must not bleach the rest."""
         return float(np.percentile(np.abs(values), 99.5) or np.abs(values).max() or 1)
+
+    def labels(self) -> tuple[str, ...]:
+        """What may stand to the left of a panel."""
+        return self.layout.columns
 
     @abstractmethod
     def height(self, shown: int) -> float:

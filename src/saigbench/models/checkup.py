@@ -1,7 +1,7 @@
 """The model checks: what a model does on a few rows decides how it is read, or refuses it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -15,6 +15,7 @@ from saigbench.core.arrays import Floats, spans
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.layout import Layout
 from saigbench.core.model import Output, label_text
+from saigbench.core.problem import Background
 from saigbench.modalities import modality_of
 from saigbench.models import adapters, outputs
 from saigbench.models.adapters import network
@@ -107,7 +108,7 @@ def _classes(found: Adapted, probe: Floats, scores: Floats) -> Adapted:
 
 def _is_plain(net: nn.Module, row: Floats, device: str, columns: int) -> bool:
     """Whether explainers can use the net as it is."""
-    if isinstance(net, torch.jit.ScriptModule) or network.float_type(net) != torch.float32:
+    if network.float_type(net) != torch.float32:
         return False
     output = network.forward(net, torch.float32, device, row.copy())
     shape = output.shape if isinstance(output, torch.Tensor) else ()
@@ -160,17 +161,21 @@ def _examined(
     # A call on a DataFrame, or of an estimator, costs milliseconds however few rows it has.
     roomy = max(256, _CPU_VALUES // layout.size) if found.inner or layout.cells else 256
     batch_size, work, meter = how.batch_size or roomy, 1000 * layout.size, Meter()
-    if net is not None:
+    native = found.native
+    if net is not None and isinstance(native, nn.Module):
         work, dtype = 20 * layout.size + sum(map(torch.numel, net.parameters())), torch.float32
-        if not _is_plain(net, probe[:1], found.device, scores.shape[1]):
-            dtype, net = network.float_type(net), network.Columns(net, part, returns)
+        scripted = isinstance(native, torch.jit.ScriptModule)
+        if scripted or not _is_plain(net, probe[:1], found.device, scores.shape[1]):
+            dtype, inner = network.float_type(net), net is not native
+            net = network.Columns(net, part, returns)
+            native = network.Columns(native, part, returns) if inner else net
         call = partial(network.forward, net, dtype, found.device)
         meter = Meter.of(net, lambda rows: call(probe[[0] * rows]))
         if found.device == "cpu":
             batch_size = min(batch_size, max(16, _CPU_VALUES // layout.size))
     return Model(
         modality=modality_of(layout),
-        native=found.native if net is None else net,
+        native=native,
         network=net,
         inner=found.inner,
         call=call,
@@ -208,9 +213,17 @@ def checked(
                 return checked(wide, layout, probe, how, classes)
         both = probe if rows is None else np.concatenate([probe, rows])
         found = adapters.adapted(model, layout, both, how.device)
-    net = found.network
-    with nullcontext() if net is None else network.held(net, found.device):
+    if found.network is None:
         return _examined(found, layout, probe, how, classes)
+    # A net takes one length at a time. It is examined at one, and then tried at the others.
+    modality = modality_of(layout)
+    lengths = modality.lengths(probe)
+    even = modality.resized(Background(probe, probe[0]), lengths[0]).rows
+    with network.held(found.network, found.device):
+        ready = _examined(found, layout, even, how, classes)
+        if np.ptp(lengths):
+            tried(ready, probe)
+    return ready
 
 
 def column_of(model: Model, wanted: str, classes: Sequence[str] = ()) -> int:

@@ -30,7 +30,9 @@ def is_unfitted(model: BaseEstimator, task: Task) -> bool:
 
 
 def wants_given(model: object, encoded: Layout, as_given: Callable[[], Layout]) -> bool:
-    """Whether the model was fitted on the user's columns, and not on a task's encoding of them."""
+    """Whether the model was fitted on the user's data, and not on a task's encoding of it."""
+    if not encoded.columns:
+        return model is not None and as_given() != encoded
     if not estimator.is_estimator(model) or callable(model) or (given := as_given()) is encoded:
         return False
     if not (names := columns.column_names(model)):

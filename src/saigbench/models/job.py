@@ -1,12 +1,13 @@
 """What every way of training is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
 
 from saigbench.core.task import Examples, Task
+from saigbench.modalities import modality_of
 
 Scenes = Annotated[int, Field(ge=100, le=100_000_000)]
 
@@ -23,7 +24,8 @@ class Job:
     """Leave a pretrained net's own weights as they are: the audit measures fine-tuning by it."""
 
     def examples(self, start: int, count: int) -> Examples:
-        return self.task.examples(start, count, self.seed, self.removals)
+        found = self.task.examples(start, count, self.seed, self.removals)
+        return replace(found, inputs=modality_of(self.task.layout).in_training(found.inputs))
 
     def scenes(self, endless: int, epochs: int, least: int = 0) -> int:
         """How many scenes to train on: `endless` of a generated task, `epochs` of a finite one."""

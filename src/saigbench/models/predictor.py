@@ -80,6 +80,8 @@ class Model:
         if self.network is None:
             rows = self.modality.cast(inputs)
             self.meter.add(forward=len(rows))
+        elif isinstance(inputs, np.ndarray) and min(self.modality.lengths(rows)) < rows.shape[-1]:
+            return self._by_length(inputs)
         blocks = [
             matrix(self.call(rows[span]), span.stop - span.start)
             for span in spans(len(rows), self.batch_size)
@@ -90,6 +92,13 @@ class Model:
         if self.output != self.returns:
             return np.asarray(softmax(scores, axis=1))
         return np.asarray(scores * self.scale)
+
+    def _by_length(self, inputs: Floats) -> Floats:
+        """A net never sees our padding."""
+        lengths, scores = self.modality.lengths(inputs), np.empty((len(inputs), self.columns))
+        for length in np.unique(lengths):
+            scores[lengths == length] = self(inputs[lengths == length, ..., :length])
+        return scores
 
     def predicted(self, inputs: Floats, scores: Floats) -> Ints:
         # Rounding must not choose between classes that tie, or batch size would.

@@ -20,7 +20,8 @@ def randomised(model: Model, seed: int) -> Model:
     """A copy whose layers have reset themselves. Other parameters become noise of the same size."""
     assert model.network is not None
     # On the CPU, so that every device gets the same weights.
-    net = copy.deepcopy(model.network).cpu()
+    net, native = copy.deepcopy((model.network, model.native))
+    net.cpu()
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.default_generator.manual_seed(small_seed("random weights", seed))
         for each in net.parameters():
@@ -29,4 +30,4 @@ def randomised(model: Model, seed: int) -> Model:
             if callable(reset := getattr(layer, "reset_parameters", None)):
                 reset()
     call = partial(network.forward, net.to(model.device), torch.float32, model.device)
-    return replace(model, native=net, network=net, call=call)
+    return replace(model, native=native, network=net, call=call)

@@ -112,6 +112,11 @@ WORDINGS = {
         "Another background would move the ground truth: two halves of these {rows} rows give "
         "the same top {top} on {value:.0%} of the rows.",
     ),
+    "background fit": Wording(
+        "background",
+        _LUCK,
+        "The ground truths from two halves of the {rows} background rows correlate at {value:.2f}.",
+    ),
     "one background row": Wording(
         "background", _LUCK, "The background is one row, and another would give other reasons."
     ),

@@ -58,7 +58,11 @@ class _Gallery:
         layout, columns = board.units[0].layout, [*map(_columns, self.arrays.values())]
         names = tuple(fill(each, _LABEL) for each in layout.columns)
         self.modality = modality_of(replace(layout, columns=names))
-        shown = {names[each] for each in np.concatenate(columns)} if names else set()
+        shown = (
+            {names[each] for each in np.concatenate(columns)}
+            if names
+            else {*self.modality.labels()}
+        )
         titles = {title for panels in self.panels.values() for title, _ in panels}
         count = max(map(len, self.panels.values()))
         down = math.ceil(count / _ACROSS)

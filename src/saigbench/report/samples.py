@@ -29,7 +29,10 @@ def picture(task: Task, batch: Batch) -> Figure:
     titles = [f"without {name}" for name in removed]
     width = max(1.5, inches(titles, 8.5) + 0.1) * (len(shown) + 2) + 0.5 + 0.15 * lines(classes)
     height = max(modality.height(len(columns) * lines(names[:_MOST_COLUMNS])), inches(classes, 8))
-    size = width + inches(names[:_MOST_COLUMNS], 7), height * len(batch) + 0.5 + 0.3 * lines(titles)
+    size = (
+        width + inches(modality.labels()[:_MOST_COLUMNS], 7),
+        height * len(batch) + 0.5 + 0.3 * lines(titles),
+    )
     figure = Figure(size, layout="constrained")
     palette = to_rgba_array(["white", *(DISTINCT[index % len(DISTINCT)] for index in range(count))])
     for row, axes in enumerate(figure.subplots(len(batch), len(shown) + 2, squeeze=False)):

@@ -12,6 +12,7 @@ from saigbench.analysis.ranking import Ranking
 from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.sensitivity import WHOLE_MAPS
 from saigbench.core.arrays import Floats
+from saigbench.core.truth import KINDS
 from saigbench.metrics.reasons import named
 from saigbench.record import Row
 from saigbench.report.reported import beside_the_paper
@@ -163,9 +164,9 @@ def worst_rows(reasons: Reasons, name: str) -> Table:
 
     columns: list[Column[int]] = [Column("row", lambda row: str(reasons.unit.index[row]))]
     columns.append(Column(f"{name} says", partial(told, reasons.sums(name), reasons.truth)))
-    for kind, question in QUESTIONS.items():
+    for kind in (each for each in KINDS if np.isfinite(reasons.arrays[each]).any()):
         truth = reasons.arrays[kind]
-        columns.append(Column(question, partial(told, truth, truth), "ground truth"))
+        columns.append(Column(QUESTIONS[kind], partial(told, truth, truth), "ground truth"))
     return build("reasons", "", columns, reasons.worst_rows(name))
 
 

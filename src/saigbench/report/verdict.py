@@ -172,7 +172,11 @@ def subject(findings: Findings) -> str:
     target = "its predicted class" if manifest.target is None else f"'{manifest.target}'"
     target = "a high value" if unit.output == "value" else target
     reasons = "reason" if manifest.top == 1 else f"{manifest.top} reasons"
-    return f"{unit.model}: the top {reasons} for {target}, on {unit.samples:,} rows"
+    asked = f"the top {reasons}"
+    if boards[0].rank_by != "top_set":
+        asked = "each part's effect"
+    fill = f", with fill={unit.task_options['fill']}" if "fill" in unit.task_options else ""
+    return f"{unit.model}: {asked} for {target}, on {unit.samples:,} rows{fill}"
 
 
 def how_scored(findings: Findings) -> str:

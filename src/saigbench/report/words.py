@@ -10,6 +10,9 @@ ABSENT = "–"
 QUESTIONS = {
     "removal": "what happens if this one value changes",
     "shapley": "what its share of the score is",
+    "channels": "which channel",
+    "time": "when",
+    "bands": "at which frequency",
 }
 
 

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from saigbench.core.arrays import Inputs, Ints
 from saigbench.core.errors import InputError
@@ -21,21 +21,22 @@ from saigbench.core.seeds import generator
 from saigbench.core.task import Examples, Split, Task
 from saigbench.models.adapters import estimator
 from saigbench.tasks.own.dialect import Dialect
-from saigbench.tasks.own.parts import Windows
+from saigbench.tasks.own.series.parts import Windows
+from saigbench.tasks.own.series.reading import Reading
 
+_BACKGROUND_ROWS = 100
 _TREES = ("shap-tree", "shap-tree:mode=path")
 _NETS = ("deeplift", "integrated-gradients", "gradient-shap", "gradient")
 _ANY = ("kernel-shap", "lime", "occlusion")
 
 
-class RowOptions(BaseModel):
+class RowOptions(Reading):
     """Which of the user's rows are scored, and what their parts are."""
 
-    model_config = ConfigDict(frozen=True)
     samples: int | None = Field(None, ge=1, le=MOST_REVIEWED)
-    background_rows: int = Field(100, ge=1, le=2000)
+    background_rows: int | None = Field(None, ge=1, le=2000)
     groups: Mapping[str, Sequence[str | int]] = {}
-    fixed: list[str | int] = []
+    fixed: list[str | int] = Field([])
     parts: str | Callable[..., Any] | None = None
     windows: Windows | None = None
     fill: str | None = None
@@ -43,6 +44,7 @@ class RowOptions(BaseModel):
     preprocess: Callable[..., Any] | None = None
     drop: Sequence[str] = ()
     index: str | None = None
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Rows(Task):
     takes: ClassVar[tuple[str, ...]]
     """The `RowOptions` that apply, besides `samples`. Any other is refused."""
     rank_by = "top_set"
+    metrics: Sequence[str] = ()
+    """Beyond the usual ones."""
     budget: int | None = None
     """That of its default explainers."""
     inputs: Inputs
@@ -112,7 +116,7 @@ class Rows(Task):
     def choose_background(self, given: Given, count: int) -> Ints:
         """The places of the background rows to use, out of `count`."""
         self.whole_background = count
-        return given.some(count, given.options.background_rows)
+        return given.some(count, given.options.background_rows or _BACKGROUND_ROWS)
 
     @property
     def labels(self) -> pd.Index:

@@ -1,53 +1,131 @@
-"""Series. A removal is the mean over the values of every background series."""
+"""Series. The parts are the user's question, so the masking methods take them as segments."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from saigbench.core.arrays import Bools, Floats
-from saigbench.core.layout import Layout
+from saigbench.core.errors import InputError
 from saigbench.core.options import checked
+from saigbench.core.problem import Background
 from saigbench.core.seeds import digest
 from saigbench.core.task import Batch, Split
+from saigbench.modalities.series import Series
+from saigbench.models.adapters import estimator
 from saigbench.reviewing import data
 from saigbench.reviewing.correlation import CORRELATED_ROWS, correlated
 from saigbench.reviewing.rows import Given, Rows
-from saigbench.tasks.own.parts import UNSCORED, Parts, of_series
+from saigbench.tasks.own.series import parts
+from saigbench.tasks.own.series.data import SeriesData
+from saigbench.tasks.own.series.reading import Reading, holds_series, read
+
+_FOR_TRUTH, _IN_ALL, _FEWEST_ROWS = 768, 1350, 8
+"""Model evaluations per series, for an estimator. One of MultiRocket takes some 10 ms."""
+
+
+def _alike(rows: SeriesData, background: SeriesData) -> SeriesData:
+    """The background, with the rows' channels in their order."""
+    ours, theirs, values = rows.form, background.form, background.values
+    counts = len(rows.values[0]), len(values[0])
+    named = ours.channels and theirs.channels
+    if counts[0] != counts[1] or (named and set(ours.channels) != set(theirs.channels)):
+        raise InputError(f"The rows are {rows}, and the background {background}. They must match.")
+    if ours.unit == theirs.unit == "s" and not np.isclose(ours.step, theirs.step, rtol=0.02):
+        raise InputError(
+            f"The rows have {1 / ours.step:g} steps per second, and the background has "
+            f"{1 / theirs.step:g}. Resample one of them."
+        )
+    if named and ours.channels != theirs.channels:
+        values = [x[[theirs.channels.index(name) for name in ours.channels]] for x in values]
+    return replace(background, values=values)
+
+
+def _read(given: Given) -> tuple[SeriesData, SeriesData]:
+    """What is said of one of the two holds for the other."""
+    if given.background is None:
+        raise InputError("Series need a background: typical ones, such as the training set.")
+    options, both = given.options, (given.rows, given.background)
+    how = Reading(**options.model_dump(include=set(Reading.model_fields)))
+    if known := [each.form.axes for each in both if isinstance(each, SeriesData)]:
+        how = how.model_copy(update={"axes": how.axes or known[0]})
+    dialect = replace(given.dialect, drop=options.drop)
+    rows, background = (read(each, options.label, how, dialect) for each in both)
+    given.dialect.warnings.extend([*rows.dialect.warnings, *background.dialect.warnings])
+    return rows, _alike(rows, background)
 
 
 class SeriesRows(Rows):
-    plural, takes = "series", ("background_rows", "parts", "windows")
+    plural = "series"
+    takes = (
+        "background_rows",
+        "parts",
+        "windows",
+        "fill",
+        "groups",
+        "drop",
+        "label",
+        *Reading.model_fields,
+    )
+    budget = 1000
 
     @classmethod
     def fits(cls, given: Given) -> bool:
-        return given.axes == 3
+        said = given.options.model_dump(include={"parts", "windows", *Reading.model_fields})
+        either = holds_series(given.rows) or isinstance(given.background, SeriesData)
+        return either or (any(said.values()) and not given.options.text)
 
     def __init__(self, given: Given) -> None:
         super().__init__(given)
-        both = data.loaded(given.rows, given.background, (), None, given.dialect)
-        rows, whole = map(np.asarray, both)
-        rows = rows[self.choose_rows(given, pd.RangeIndex(len(rows)))]
-        self.inputs = data.as_float32(rows)
-        self.background = data.as_float32(whole[self.choose_background(given, len(whole))])
-        channels, length = shape = rows.shape[1:]
-        parts = checked("parts", Parts, given.options.parts or "both")
-        windows = given.options.windows or min(8, length)
-        self._owner, self.components = of_series(shape, parts, windows)
-        self.layout = Layout("series", shape, baseline="background")
-        if parts == "windows" and channels > 1:
-            self.warnings = (UNSCORED.format(channels),)
-        elif channels > 1:
-            wider = whole[given.some(len(whole), CORRELATED_ROWS)]
-            points = wider.transpose(0, 2, 1).reshape(-1, channels)
-            points = points[given.some(len(points), CORRELATED_ROWS)]
-            self.correlated = correlated(pd.DataFrame(points), of_series(shape, "channels", 0)[1])
-        self.rows_key = data.key(rows)
-        self.options = {"content": digest(self.inputs, self.background, self._owner)}
+        options, (rows, whole) = given.options, _read(given)
+        kind = checked("parts", parts.Parts, options.parts or "both")
+        fill = checked("fill", parts.Fill, options.fill or "background")
+        rows = rows[self.choose_rows(given, rows.ids.index)]
+        background = whole[self.choose_background(given, len(whole))]
+        form = rows.form if rows.form.unit or not whole.form.unit else whole.form
+        form = replace(form, channels=rows.form.channels or whole.form.channels, as_segments=True)
+        both = SeriesData.of([*rows.values, *background.values], form)
+        form = replace(
+            both.form, unequal=both.form.unequal or rows.form.unequal or whole.form.unequal
+        )
+        self.layout = parts.layout_of(
+            both.values, form, kind, options.windows, options.groups, fill
+        )
+        self._modality = modality = Series(self.layout)
+        self.components = modality.components
+        if estimator.is_estimator(self.model) and not callable(self.model):
+            background = self._for_estimator(given, background)
+        self.inputs, self.background = (modality.packed(each.values) for each in (rows, background))
+        self._known = Background(self.background, modality.mean([self.background]))
+        self.notes, self.warnings = (
+            (parts.fill_note(fill),),
+            tuple(parts.unscored(self.layout, kind)),
+        )
+        if questions := modality.questions():
+            self.rank_by, self.second_question = "effect_fit", False
+            self.metrics = [f"effect_fit_{each}" for each in questions if kind == "both"]
+        if kind in ("channels", "both") and self.layout.series:
+            steps = np.hstack(background.values).T
+            steps = pd.DataFrame(steps[given.some(len(steps), CORRELATED_ROWS)])
+            self.correlated = correlated(steps, self.layout.series.groups)
+        values = np.hstack(rows.values) if rows.form.unequal else np.stack(rows.values)
+        self.rows_key = data.key(values)
+        owners = modality.owners(self.inputs)
+        self.options = {"content": digest(self.inputs, self.background, owners), "fill": fill}
+
+    def _for_estimator(self, given: Given, background: SeriesData) -> SeriesData:
+        """Estimators of series are slow, so by default they get fewer evaluations."""
+        count = len(self.components)
+        most = given.options.background_rows or max(_FEWEST_ROWS, _FOR_TRUTH // count)
+        background = background[given.some(len(background), most)]
+        self.budget = max((_IN_ALL - count * len(background)) // 3, 4 * count)
+        return background
+
+    def explainers(self) -> list[str]:
+        return [name for name in super().explainers() if not name.startswith("shap-tree")]
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
         rows, labels = self.taken(start, count, split)
-
-        def render(keep: Bools, draw: int) -> Floats:
-            return np.where(keep.take(self._owner, axis=1), rows, self.background[draw])
-
-        masks = np.equal.outer(np.arange(len(self.components)), self._owner)
-        return Batch(rows, labels, masks, render, draws=len(self.background))
+        draws = len(self.background) if self.layout.baseline == "background" else 1
+        fill = partial(self._modality.fill, rows, self._known)
+        return parts.batch(self._modality, rows, labels, fill, draws)

@@ -65,6 +65,7 @@ def study_of(
         "correlated": list(task.correlated),
     }
     changes = {"samples": len(task.inputs), "top": top, "rank_by": task.rank_by}
+    changes["metrics"] = list(task.metrics)
     if explainers is None:
         explainers = explainers_from(task.explainers())
         changes["budget"] = settings.budget or task.budget

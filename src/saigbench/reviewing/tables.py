@@ -1,6 +1,6 @@
 """A table's rows. A removal is the mean over the values of every background row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,22 +17,9 @@ from saigbench.models.adapters import columns as fitted_columns
 from saigbench.reviewing import data, fitting
 from saigbench.reviewing.correlation import CORRELATED_ROWS, correlated
 from saigbench.reviewing.rows import Given, Rows
-from saigbench.tasks.own.dialect import column_named
+from saigbench.tasks.own.dialect import column_named, grouped
 from saigbench.tasks.own.one_hot import one_hot_groups, one_hot_note
-
-
-def _grouped(columns: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each column's part: the group that names it, else the column itself."""
-    homes: dict[str, str] = {}
-    for group, members in groups.items():
-        for column in (column_named(str(each), columns) for each in members):
-            if homes.setdefault(column, group) != group:
-                raise InputError(
-                    f"'{column}' is in two groups, {homes[column]} and {group}. Choose one."
-                )
-    if clash := next((each for each in columns if each in groups and each not in homes), None):
-        raise InputError(f"The group '{clash}' has the name of a column outside it. Rename it.")
-    return [homes.get(column, column) for column in columns]
+from saigbench.tasks.own.series.long_table import refuse_as_plain
 
 
 def _one_hot(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, list[str]]:
@@ -70,6 +57,12 @@ class TableRows(Rows):
         rows, whole = data.loaded(
             given.rows, given.background, options.drop, options.index, dialect
         )
+        on_tables = fitted_columns.column_names(self.model) or hasattr(self.model, "n_features_in_")
+        for each in () if on_tables or options.fixed or options.groups else (rows, whole):
+            if isinstance(each, pd.DataFrame):
+                refuse_as_plain(
+                    each, "If each row is an input of its own, name a column in fixed= or groups=."
+                )
         labels = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(rows))
         rows = _at(rows, self.choose_rows(given, labels))
         names = fitted_columns.column_names(self.model)
@@ -104,7 +97,7 @@ class TableRows(Rows):
         found = _one_hot(rows, columns)
         found = {n: each for n, each in found.items() if named.isdisjoint(each) and n not in groups}
         self.notes = tuple(map(one_hot_note, found.values()))
-        owners = _grouped(columns, groups | found)
+        owners = grouped(columns, groups | found)
         known = dict.fromkeys([*columns, *owners])
         fixed = {column_named(str(each), known) for each in given.options.fixed}
         for column, owner in zip(columns, owners, strict=True):

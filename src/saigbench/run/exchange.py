@@ -20,6 +20,7 @@ from saigbench.core.errors import InputError, unknown
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import check_distinct
+from saigbench.modalities import modality_of
 from saigbench.models.adapters import onnx
 from saigbench.record import IMPORTED, ExplainerRecord, Manifest, Record, UnitRecord
 from saigbench.report.exports import inert, safe_csv
@@ -75,6 +76,8 @@ class Which:
         for what in ("task", "model"):
             if len(offered := dict.fromkeys(getattr(unit, what) for unit in units)) > 1:
                 raise InputError(f"Choose with --{what}: {', '.join(offered)}.")
+        if cause := modality_of(units[0].layout).recoded:
+            raise InputError(f"This run cannot be explained elsewhere: {cause}.")
         return units[0]
 
 

@@ -157,9 +157,12 @@ def score(
     defined, visible = problem.defined(conventions.kind), problem.visible
     if isinstance(offered, PerPart):
         defined = defined & ~offered.absent
+    questions = modality_of(problem.layout).questions()
     truth_maps = cache(lambda: unit_peak(paint(truth, problem.masks, conventions.spread)))
     for row, metric in enumerate(metrics.values()):
         if metric is None or not problem.layout.suits(metric.modalities):
+            continue
+        if metric.question and metric.question not in questions:
             continue
         answer = (
             offered
@@ -172,7 +175,12 @@ def score(
             )
         else:
             pooled, *cells = answer.pooled(metric)
-            found = score_parts(metric, pooled, truth, visible, conventions.sign, *cells)
+            parts = pooled, truth, visible
+            if metric.question:
+                answers = questions[metric.question]
+                joined = answers[:, None] == np.arange(answers.max() + 1)
+                parts = pooled @ joined, truth @ joined, visible @ joined
+            found = score_parts(metric, *parts, conventions.sign, *cells)
             empty = ~answer.usable
         # Values per part can differ, and still make a constant map once divided over their parts.
         if metric.needs_contrast and isinstance(offered, Answer):

@@ -7,6 +7,7 @@ import numpy as np
 from saigbench.core.arrays import Bools, Floats
 from saigbench.core.layout import Layout
 from saigbench.core.seeds import uniform_rows
+from saigbench.core.series_form import SeriesForm
 from saigbench.core.task import Batch, Split, Training
 from saigbench.tasks.noise import interpolation
 from saigbench.tasks.secret import CLASSES, VARIANTS, RuleSeed, SecretRule, SecretTask
@@ -27,8 +28,8 @@ _SHAPES = _shapes()
 
 
 class Sensors(SecretTask):
-    layout = Layout("series", (_CHANNELS, _STEPS))
     components = tuple(f"sensor-{number + 1}" for number in range(_CHANNELS))
+    layout = Layout("series", (_CHANNELS, _STEPS), series=SeriesForm(components))
     classes = CLASSES
     training = Training("lstm", graded=True, scenes=70_000)
     secret: SecretRule

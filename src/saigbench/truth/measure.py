@@ -1,7 +1,7 @@
 """Truth for a batch, and the Problem that a run makes of a task's scenes."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -113,17 +113,14 @@ def _retest(game: Game, batch: Batch, scenes: Scenes, kind: Kind) -> Floats | No
 
 def _part_occlusion(game: Game, batch: Batch, layout: Layout, background: Background) -> Floats:
     modality = modality_of(layout)
-    fills = {
-        "zeros": np.zeros_like(batch.inputs[:1]),
-        "mean": background.mean[None],
-        "background": background.rows,
-    }[layout.baseline]
+    fill = lru_cache(1)(partial(modality.fill, batch.inputs, background))
 
     def render(keep: Bools, draw: int) -> Inputs:
         hidden = np.einsum("nk,nk...->n...", ~keep, batch.masks)
-        return modality.hide(batch.inputs, hidden, fills[draw : draw + 1])
+        return modality.hide(batch.inputs, hidden, fill(draw))
 
-    occluded = replace(batch, renderer=render, draws=len(fills))
+    draws = len(background.rows) if layout.baseline == "background" else 1
+    occluded = replace(batch, renderer=render, draws=draws)
     return np.asarray(Game(game.target.model, occluded, game.target.columns).drops().mean(axis=0))
 
 

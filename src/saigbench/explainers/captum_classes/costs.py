@@ -15,7 +15,8 @@ def groups(layout: Layout, options: Options) -> int:
     """How many groups of features are hidden. By default, each feature is one."""
     if options.get("feature_mask") is not None:
         return len(torch.as_tensor(options["feature_mask"]).unique())
-    return players(layout, options) if options.get("segments") else layout.size
+    cut = options.get("segments") or modality_of(layout).own_parts
+    return players(layout, options) if cut else layout.size
 
 
 def one_window(layout: Layout, segments: Segments) -> tuple[int, ...]:

@@ -123,6 +123,7 @@ def _hiding(kind: type[attr.Attribution], given: dict[str, Any], request: Reques
     """Fills in how features are hidden. -> how many features share the value at each place."""
     called, ids = _parameters(kind)[1], np.arange(request.layout.size)
     segments, mask = given.pop("segments", None), given.get("feature_mask")
+    own_parts = request.modality.own_parts and "feature_mask" in called
     if "perturbations_per_eval" in called:
         given.setdefault("perturbations_per_eval", request.model.batch_size)
     if "sliding_window_shapes" in called and "sliding_window_shapes" not in given:
@@ -133,7 +134,7 @@ def _hiding(kind: type[attr.Attribution], given: dict[str, Any], request: Reques
     elif mask is not None:
         ids = np.broadcast_to(torch.as_tensor(mask).cpu(), (1, *request.layout.shape))
         given["feature_mask"] = torch.as_tensor(mask, device=request.model.device)
-    elif segments or issubclass(kind, attr.Lime | attr.ShapleyValues):
+    elif segments or own_parts or issubclass(kind, attr.Lime | attr.ShapleyValues):
         # A player for every pixel is too many for a fit, and for a list of all orders.
         ids = request.modality.segments(segments, request.inputs[0])
         ids = np.unique(ids, return_inverse=True)[1].reshape(ids.shape)
@@ -184,6 +185,8 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
         given.setdefault("baselines", _tensor(request, request.baselines("background")))
     sharing = _hiding(kind, given, request)
     if issubclass(kind, attr.LayerGradCam):
+        if cause := request.modality.recoded:
+            raise Inapplicable(f"maps places in the input, and {cause}")
         given.setdefault("relu_attributions", True)
     if "internal_batch_size" in called:
         given.setdefault("internal_batch_size", request.model.batch_size)

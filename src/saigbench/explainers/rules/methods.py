@@ -49,7 +49,7 @@ def guided_backprop(request: Request) -> Floats:
 def named_layer(request: Request, name: str) -> nn.Module:
     """By the name that it has in the user's net, which we or torch.compile may have wrapped."""
     layers: dict[str, nn.Module] = dict(network_of(request.model).named_modules())
-    own = {re.sub(r"^(module\.)?(_orig_mod\.)?", "", key): each for key, each in layers.items()}
+    own = {re.sub(r"^(module\.)*(_orig_mod\.)?", "", key): each for key, each in layers.items()}
     if name not in own | layers:
         raise unknown("layer", name, filter(None, own))
     return (own | layers)[name]

@@ -34,7 +34,7 @@ def adapted(model: object, layout: Layout, probe: Floats, device: str) -> Adapte
                 "A torch module takes numbers, and these rows hold text or gaps. Give it rows that "
                 "are encoded already, or hand over a function that encodes them and calls the net."
             )
-        return network.adapted(model, device)
+        return network.adapted(model, device, modality_of(layout).for_net())
     if isinstance(model, onnx.OnnxModel):
         return model.adapted(layout, probe)
     if estimator.is_estimator(model) and (hasattr(model, "classes_") or not callable(model)):

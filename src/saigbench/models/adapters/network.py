@@ -13,7 +13,7 @@ from torch.export import ExportedProgram
 
 from saigbench.core.arrays import Floats
 from saigbench.core.model import Output
-from saigbench.models.adapters.adapted import Adapted
+from saigbench.models.adapters.adapted import Adapted, Call
 from saigbench.models.devices import exact
 
 _RESHAPING = ("View", "Squeeze", "Unsqueeze", "Reshape", "ToCopy", "Clone", "Select", "Alias")
@@ -49,7 +49,18 @@ class _AnyRows(nn.Module):
         return {name or "logits": each[: len(rows)] for name, each in joined.items()}
 
 
-def adapted(model: nn.Module | ExportedProgram, device: str) -> Adapted:
+class _AsGiven(nn.Module):
+    """A net that gets our inputs in the form that the user gave them."""
+
+    def __init__(self, module: nn.Module, given: Call) -> None:
+        super().__init__()
+        self.module, self.given, self.training = module, given, module.training
+
+    def forward(self, rows: Floats) -> object:
+        return self.module(self.given(rows))
+
+
+def adapted(model: nn.Module | ExportedProgram, device: str, given: Call | None) -> Adapted:
     module = model.module() if isinstance(model, ExportedProgram) else model
     place = torch.empty(0, device=device).device
     if any(
@@ -59,8 +70,9 @@ def adapted(model: nn.Module | ExportedProgram, device: str) -> Adapted:
         module = copy.deepcopy(module).to(device)
     if size := _fixed_rows(module):
         module = _AnyRows(module, size)
-    call = partial(forward, module, float_type(module), device)
-    return Adapted(module, {None: call}, network=module, device=device)
+    net = _AsGiven(module, given) if given else module
+    call = partial(forward, net, float_type(net), device)
+    return Adapted(module, {None: call}, network=net, device=device)
 
 
 def widened(module: nn.Module) -> nn.Module:

@@ -18,7 +18,7 @@ from saigbench.run.plan.presets import PRESETS
 Parsed = TypeVar("Parsed", bound=BaseModel)
 _LISTS = {"task": "tasks", "model": "models", "explainer": "explainers"}
 _PLURALS = _LISTS | {"metric": "metrics"}
-_SHORTHANDS = ("data", "label")
+_SHORTHANDS = ("data", "label", "id", "time")
 FREE = {"show_inputs", "batch_size", "estimate", "jobs", "scheduler", "out"}
 """The settings that change how a run is carried out, and never its scores."""
 
@@ -142,18 +142,20 @@ def _holds_photos(data: Path) -> bool:
 def combine(config: Options, flags: Options) -> Settings:
     """Flags override the config file, which overrides the preset."""
     given = dict(config) | normal(flags)
-    preset, (data, label) = given.get("preset"), (given.pop(key, None) for key in _SHORTHANDS)
+    own = {key: str(value) for key in _SHORTHANDS if (value := given.pop(key, None)) is not None}
+    preset, data = given.get("preset"), own.pop("data", None)
     if preset is not None and str(preset) not in PRESETS:
         raise unknown("preset", preset, PRESETS)
     if data is not None and _holds_photos(Path(data).expanduser()):
-        if label is not None:
-            raise InputError(f"The classes of {data} are its subfolders. Leave out label.")
+        if own:
+            raise InputError(f"The classes of {data} are its subfolders. Leave out {min(own)}.")
         given["tasks"] = [*given.get("tasks", []), {"name": "photos", "path": str(data)}]
     elif data is not None:
-        own = {"name": "data", "data": str(data)} | ({} if label is None else {"label": str(label)})
-        given["tasks"] = [*given.get("tasks", []), own]
-    elif label is not None:
-        raise InputError("label names a column of your own table. Give the table with --data.")
+        given["tasks"] = [*given.get("tasks", []), {"name": "data", "data": data} | own]
+    elif own:
+        raise InputError(
+            f"{min(own)} names a column of your own table. Give the table with --data."
+        )
     only_photos = {each.name for each in validated(given).tasks} == {"photos"}
     defaults = dict(PRESETS[preset or ("photos" if only_photos else "quick")])
     if "explainers" in given:

@@ -33,6 +33,8 @@ class Subject:
     """A key of the file that it came from."""
     key: str = ""
     """Of the trained model's content, taken before a call of it can change that."""
+    ours: bool = False
+    """Whether `saigbench.train` made it, on the task's inputs and not on the user's own data."""
 
 
 def subject_of(

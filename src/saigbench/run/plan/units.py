@@ -31,7 +31,7 @@ class Unit:
     """More fields for its record."""
 
     def __post_init__(self) -> None:
-        model, task = self.subject.trained, self.task
+        model, task = None if self.subject.ours else self.subject.trained, self.task
         if fitted.wants_given(model, task.layout, lambda: task.as_given().layout):
             object.__setattr__(self, "task", task.as_given())
 

@@ -2,14 +2,17 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
 
 from saigbench.core import limits
-from saigbench.core.errors import unknown
+from saigbench.core.errors import InputError, unknown
 
 Decimal = Literal["point", "comma"]
+Names = Annotated[list[str], BeforeValidator(lambda v: v.split("+") if isinstance(v, str) else v)]
 
 
 @dataclass(frozen=True)
@@ -42,3 +45,17 @@ def column_named(name: str, columns: Iterable[str], kind: str = "column") -> str
     if len(alike) != 1:
         raise unknown(kind, name, [*names[:100], "…"] if len(names) > 100 else names)
     return alike[0]
+
+
+def grouped(columns: Sequence[str], groups: Mapping[str, Sequence[str | int]]) -> list[str]:
+    """Each column's part: the group that names it, else the column itself."""
+    homes: dict[str, str] = {}
+    for group, members in groups.items():
+        for column in (column_named(str(each), columns) for each in members):
+            if homes.setdefault(column, group) != group:
+                raise InputError(
+                    f"'{column}' is in two groups, {homes[column]} and {group}. Choose one."
+                )
+    if clash := next((each for each in columns if each in groups and each not in homes), None):
+        raise InputError(f"The group '{clash}' has the name of a column outside it. Rename it.")
+    return [homes.get(column, column) for column in columns]

@@ -1,4 +1,4 @@
-"""A file, a DataFrame or an array, as a table or series and a column of labels."""
+"""A file, a DataFrame or an array, as a table and a column of labels."""
 
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError
 from saigbench.core.frames import as_pandas, form_of
 from saigbench.tasks.own.dates import from_iso
 from saigbench.tasks.own.dialect import Dialect, column_named, key
 from saigbench.tasks.own.formats import named, read_cells
 from saigbench.tasks.own.numbers import typed
-from saigbench.tasks.own.ts_file import read_ts
 
 _SHAPES = "a file, a DataFrame, or numbers shaped (rows, columns) or (series, channels, time)"
 _PANDAS_NAMES = {"unnamed 1": "Unnamed: 0"}
@@ -23,11 +21,11 @@ _PANDAS_NAMES = {"unnamed 1": "Unnamed: 0"}
 
 @dataclass(frozen=True)
 class Source:
-    features: pd.DataFrame | Floats  # Numbers and text, or series (N, channels, time).
+    features: pd.DataFrame
     labels: pd.Series
     dialect: Dialect  # With `text` in the table's own names, and `wide` if its rows are series.
-    given: pd.DataFrame | None = None  # The columns of `features`, as the user has them.
-    from_text: bool = False  # In a text file, a gap and the word for one look alike.
+    given: pd.DataFrame  # The columns of `features`, as the user has them.
+    from_text: bool  # In a text file, a gap and the word for one look alike.
 
 
 def _as_pandas_reads(table: pd.DataFrame, path: Path, dialect: Dialect) -> pd.DataFrame:
@@ -64,12 +62,6 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
     data = as_pandas(data)
     if isinstance(data, pd.DataFrame) and not form_of(data).named:
         raise InputError("A task takes no sparse matrix. Give its toarray(), or use a review.")
-    if path and path.suffix.lower() == ".ts":
-        if label is not None:
-            raise InputError("A .ts file holds its own labels. Leave out the label.")
-        series, labels, declared = read_ts(path)
-        exact = ["class"] if set(labels) <= set(declared) else dialect.text
-        return Source(series, pd.Series(labels, name="class"), replace(dialect, text=exact))
     if path:
         ucr = label is None and path.suffix.lower() == ".tsv"
         data = read_cells(path, replace(dialect, known=[name or ""], wide=dialect.wide or ucr))
@@ -80,13 +72,9 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
     elif not isinstance(data, pd.DataFrame):
         try:
             array = np.asarray(data, np.float64)
-            if array.ndim != 3:
-                data = pd.DataFrame(array, columns=[f"x{n + 1}" for n in range(array.shape[1])])
+            data = pd.DataFrame(array, columns=[f"x{n + 1}" for n in range(array.shape[1])])
         except (TypeError, ValueError, IndexError):
             raise InputError(f"data must be {_SHAPES}.") from None
-        if array.ndim == 3:
-            Dialect(wide=True).check_size(len(array), array[:1].size + 1)
-            return Source(array, per_row(label, pd.RangeIndex(len(array)), "label"), dialect)
     # Labels for the rows, as the user's own frame or pandas' reading of their file has them.
     index = pd.RangeIndex(len(data)) if "way" in data.attrs else data.index
     if "way" not in data.attrs:
@@ -95,7 +83,9 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
     dialect.check_size(len(data), data.shape[1] + (name is None))
     frame = named(data)
     if name is None and label is None:
-        raise InputError(f"Say which column is the label: {', '.join(frame.columns[:100])}.")
+        if not dialect.fitted:
+            raise InputError(f"Say which column is the label: {', '.join(frame.columns[:100])}.")
+        label = [None] * len(frame)
     name = name and column_named(name, frame, "label column")
     column = frame[name] if name else per_row(label, index, "label").set_axis(frame.index)
     names = dict.fromkeys([*frame, column.name])

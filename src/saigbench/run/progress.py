@@ -16,8 +16,11 @@ def stderr() -> Console:
 
 
 @contextmanager
-def shown(console: Console) -> Iterator[Callable[[str, str, float], None]]:
-    """A function of a piece of work's name, what it is doing, and how much of that is done."""
+def shown(console: Console, brief: bool = False) -> Iterator[Callable[[str, str, float], None]]:
+    """A function of a piece of work's name, what it is doing, and how much of that is done.
+
+    A `brief` display leaves no trace of quick work.
+    """
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -32,14 +35,15 @@ def shown(console: Console) -> Iterator[Callable[[str, str, float], None]]:
 
     def update(name: str, doing: str, done: float) -> None:
         if name not in ids:
-            if not console.is_terminal:
+            if not (console.is_terminal or brief):
                 console.print(f"{name}: started")
             ids[name] = display.add_task(name, total=1.001, doing=doing)
         display.update(ids[name], completed=done, doing=doing)
         if doing == "done" and done == 1:
             elapsed = next(each.elapsed for each in display.tasks if each.id == ids[name])
             display.remove_task(ids.pop(name))
-            console.print(f"{name}: done in {elapsed:.0f} s")
+            if not brief:
+                console.print(f"{name}: done in {elapsed:.0f} s")
 
     def log() -> None:
         # On a thread of its own, since one step can take minutes and reports nothing meanwhile.

@@ -3,7 +3,7 @@ import threading
 
 from rich.console import Console
 
-from saigbench.cli import progress
+from saigbench.run import progress
 
 
 def test_a_log_gets_lines_while_a_step_reports_nothing(monkeypatch):

@@ -1,0 +1,1 @@
+"""A user's series, for reviews and studies alike: reading them, and cutting them into parts."""
