@@ -2,11 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from saigbench.run.plan.study import study_of
 
 import saigbench as sb
 from saigbench.report import figures
+from saigbench.run.execute.study import new_study
 from saigbench.run.plan.settings import validated
+from saigbench.run.plan.units import units_of
 
 CODE = """
 import numpy as np
@@ -41,10 +42,10 @@ def test_a_sweep_has_a_row_per_value_and_competes_at_a_value_picked_on_other_inp
     rows = result.sweeps.set_index("explainer")
     assert rows.index[:4].tolist() == [*(f"noisy:sigma={n}" for n in (32, 1, 8)), "luck:draw=1"]
     assert rows.picked_for[:3].tolist() == ["", "even and odd", ""]
-    scores = result.scores.query("metric == 'effect_rank' and explainer.str.startswith('luck')")
+    scores = result.scores.query("metric == 'effect_fit' and explainer.str.startswith('luck')")
     grid = scores.pivot(index="explainer", columns="sample", values="value").to_numpy()
     crossed = [grid[grid[:, 1 - half :: 2].sum(axis=1).argmax(), half::2] for half in (0, 1)]
-    found = result.summary.query("metric == 'effect_rank'").set_index("explainer")["mean"]
+    found = result.summary.query("metric == 'effect_fit'").set_index("explainer")["mean"]
     assert found["luck (best draw)"] == pytest.approx(np.mean(crossed))
     assert found["luck (best draw)"] < grid.mean(axis=1).max()
     assert set(result.ranks.explainer) == {"noisy (best sigma)", "luck (best draw)"}
@@ -57,7 +58,7 @@ def test_a_sweep_has_a_row_per_value_and_competes_at_a_value_picked_on_other_inp
 
 def explainers(**choice):
     settings = validated({"tasks": ["table"], "explainers": [{"name": "rise"} | choice]})
-    return [each.name for each in study_of(settings).explainers]
+    return list(new_study(settings, units_of(settings)[0]).explainers)
 
 
 def test_two_options_are_swept_as_a_grid():
