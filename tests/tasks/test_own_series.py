@@ -82,7 +82,7 @@ def test_bad_files_name_their_cause(tmp_path, name, text, message):
     [(lambda step: step / 4, ""), (lambda step: f"2024-03-01T10:00:{step / 4:06.3f}Z", "s")],
 )
 def test_a_long_table_is_sorted_into_series(tmp_path, stamp, unit):
-    table = log(stamp).sample(frac=1, random_state=0)
+    table = log(stamp).assign(remark="ok").sample(frac=1, random_state=0)
     table.to_csv(tmp_path / "log.csv", sep=";", decimal=",")
     for data in (table, table.set_index(["unit", "t"]), tmp_path / "log.csv"):
         found = sb.series(data, id="unit", time="t", label="state", axes="NTC")
@@ -107,7 +107,8 @@ def test_a_long_table_is_sorted_into_series(tmp_path, stamp, unit):
             {"label": None},
             "'state' never changes",
         ),
-        (lambda t: t.assign(heat="warm"), {}, "'heat' holds text"),
+        (lambda t: t.assign(heat="warm"), {"channels": ["heat"]}, "must hold numbers"),
+        (lambda t: t.assign(unit=t.unit.mask(t.index == 7, "ro")), {}, "Row 7 is the only step"),
         (lambda t: t.assign(unit=t.unit.mask(t.index == 5)), {}, "Row 5 has no unit"),
         (lambda t: t, {"time": None}, "'t' looks like time"),
         (lambda t: t, {"id": None}, "needs id="),
@@ -118,6 +119,12 @@ def test_a_long_table_is_sorted_into_series(tmp_path, stamp, unit):
 def test_bad_long_tables_name_their_cause(change, options, message):
     with pytest.raises(sb.InputError, match=message):
         sb.series(change(log()), **{"id": "unit", "time": "t", "label": "state"} | options)
+
+
+def test_a_damaged_first_series_is_no_header(tmp_path):
+    (tmp_path / "s.tsv").write_text("1\t#REF!\t0.5\n" + "2\t0.1\t0.7\n" * 5)
+    with pytest.raises(sb.InputError, match="neither a header nor a series"):
+        sb.series(tmp_path / "s.tsv")
 
 
 def test_a_long_table_is_refused_as_a_plain_one():

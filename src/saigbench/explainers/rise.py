@@ -138,7 +138,7 @@ def rise(
     kept: Annotated[float, Field(gt=0, lt=1)] = 0.5,
     original: bool = False,
 ) -> Floats:
-    if not _is_smooth(request.layout, segments):
+    if isinstance(segments, str) or not _is_smooth(request.layout, segments):
         game = SegmentGame(request, baseline, segments)
         return _on_segments(game, request.rng(), rows, kept, original)
     cells = segments or request.modality.default_segments

@@ -36,8 +36,8 @@ def _header(lines: Lines, path: Path) -> tuple[bool, list[str]]:
             raise InputError(
                 f"{path} holds a table, and only .arff files of series are read. Save it as CSV."
             )
-        classes = attributes[-1].partition("{")[2].partition("}")[0]
-        return True, [each.strip(" '\"") for each in classes.split(",") if each]
+        listed = attributes[-1].partition("{")[2].partition("}")[0]
+        return True, [each.strip(" '\"") for each in listed.split(",") if each]
     classes, target = (
         " ".join(said.get(tag, ())).split() for tag in ("@classlabel", "@targetlabel")
     )

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from saigbench.core.arrays import Ints
 from saigbench.core.errors import InputError
 from saigbench.core.frames import as_pandas
 from saigbench.core.series_form import SeriesForm
-from saigbench.tasks.own.dialect import Dialect, column_named
+from saigbench.tasks.own.dialect import Dialect, column_named, key
 from saigbench.tasks.own.formats import named, read_cells
 from saigbench.tasks.own.numbers import typed
 from saigbench.tasks.own.series import times
@@ -59,15 +61,19 @@ def refuse_as_plain(frame: pd.DataFrame, way_out: str) -> None:
                 )
 
 
-def _channels(frame: pd.DataFrame, series: np.ndarray) -> list[str]:
-    """The columns that have no other role, unless one looks as if it should."""
-    names = [name for name in frame if not _ROW_NUMBER.fullmatch(name)]
-    for name, column in frame[names].items():
+def _channels(frame: pd.DataFrame, series: Ints, dialect: Dialect) -> list[str]:
+    """The columns of numbers that have no other role, unless one looks as if it should."""
+    names = []
+    for name, column in frame.items():
         if _is_time(name, column):
             problem = "looks like time. Name it in time="
+        elif _ROW_NUMBER.fullmatch(name) or column.dtype.kind not in "biuf":
+            dialect.warnings.append(f"Column '{name}' is left out: it holds no measurements.")
+            continue
         elif column.groupby(series).nunique().max() == 1 < column.nunique():
             problem = "never changes within a series. If it is their class, name it in label="
         else:
+            names.append(name)
             continue
         raise InputError(
             f"Column '{name}' {problem}, or else leave it out with drop=. If it is a channel, list "
@@ -76,11 +82,26 @@ def _channels(frame: pd.DataFrame, series: np.ndarray) -> list[str]:
     return names
 
 
+def _check_labels(labels: pd.Series, series: Ints, ids: Sequence[str]) -> None:
+    codes, spellings = pd.factorize(labels.astype(str), use_na_sentinel=False)
+    texts = pd.Series(spellings.map(key)[codes], labels.index)
+    if (changed := (texts != (first := texts.groupby(series).transform("first"))).to_numpy()).any():
+        row = changed.argmax()
+        raise InputError(
+            f"{_where(labels, row)} changes the {labels.name} of a series from '{first.iloc[row]}' "
+            f"to '{texts.iloc[row]}'. For a series per class, give id={[*ids, labels.name]}."
+        )
+
+
+def _where(cells: pd.Series | pd.DataFrame, row: int) -> str:
+    return f"{'Line' if cells.index.name == 'line' else 'Row'} {cells.index[row]}"
+
+
 def read(
     data: object,
     ids: Sequence[str],
     time: str | None,
-    label: object,
+    label: Any,
     channels: Sequence[str],
     dialect: Dialect,
 ) -> SeriesData:
@@ -102,37 +123,32 @@ def read(
     frame, keys = typed(cells[used], dialect), cells[ids].astype(str).apply(lambda c: c.str.strip())
     if frame.empty:
         raise InputError("The table has no rows, or no column is left to be a channel.")
-
-    def where(row: int) -> str:
-        return f"{'Line' if from_text else 'Row'} {cells.index[row]}"
-
-    if (nameless := (cells[ids].isna() | (keys == "")).any(axis=1)).any():
-        raise InputError(f"{where(nameless.argmax())} has no {' or no '.join(ids)}. Fill it in.")
-    series = keys.groupby(ids, sort=False).ngroup().to_numpy()
-    order, form = series.argsort(kind="stable"), SeriesForm()
+    series = keys.groupby(ids, sort=False, dropna=False).ngroup().to_numpy()
+    faults = {
+        f"has no {' or no '.join(ids)}": (cells[ids].isna() | (keys == "")).any(axis=1).to_numpy(),
+        f"is the only step of its {' and '.join(ids)}": np.bincount(series)[series] == 1,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise InputError(f"{_where(cells, rows.argmax())} {fault}. Mend that row, or id=.")
     if label is not None:
-        texts = cells[label].astype(str).str.strip().str.casefold().to_numpy()
-        if (
-            changes := (texts[order][1:] != texts[order][:-1]) & (np.diff(series[order]) == 0)
-        ).any():
-            raise InputError(
-                f"{where(order[changes.argmax() + 1])} changes the {label} within one series. For "
-                f"a series per {label}, give id={[*ids, label]}."
-            )
+        _check_labels(cells[label], series, ids)
+    order, form = series.argsort(kind="stable"), SeriesForm()
     if time is not None:
         stamps, in_seconds = times.as_numbers(frame[time])
         order = np.lexsort((stamps, series))
-        fix = (
-            f"Resample the series, or take the rows as even steps with drop='{time}' and no time=."
+        form = times.timed(
+            stamps[order],
+            in_seconds,
+            series[order],
+            lambda place: _where(cells, order[place]),
+            f"Resample the series, or take the rows as even steps with drop='{time}' and no time=.",
         )
-        form = times.timed(stamps[order], in_seconds, series[order], lambda n: where(order[n]), fix)
-    channels = channels or _channels(frame[others], series)
-    if text := [
-        n for n in channels if frame[n].dtype.kind not in "biuf" and frame[n].notna().any()
-    ]:
+    channels = channels or _channels(frame[others], series, dialect)
+    if not channels or any(frame[name].dtype.kind not in "biuf" for name in channels):
         raise InputError(
-            f"Column '{text[0]}' holds text, and a channel needs numbers. Leave it out with drop=, "
-            "or name its words in missing=."
+            f"Channels must hold numbers, and the columns are {', '.join(channels or others)}. "
+            "Choose some in channels=, or name the words for a gap in missing=."
         )
     dtype = "float32" if (frame[channels].dtypes == "float32").all() else "float64"
     firsts = np.flatnonzero(np.diff(series[order], prepend=-1))

@@ -50,8 +50,8 @@ def _with_parts(
     shortest, groups = min(x.shape[1] for x in series), len(set(form.groups))
     if callable(parts):
         function = partial(_labels, parts, form)
-        labels = np.unique(np.concatenate([function(x) for x in series]))
-        labels = tuple(labels[labels >= 0].tolist())
+        found = np.unique(np.concatenate([function(x) for x in series]))
+        labels = tuple(found[found >= 0].tolist())
         if not 2 <= len(labels) <= _MOST_WINDOWS:
             raise InputError(
                 f"The function for parts must give 2 to {_MOST_WINDOWS} different labels, and "

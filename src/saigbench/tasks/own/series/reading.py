@@ -18,6 +18,7 @@ from saigbench.core.series_form import Axes
 from saigbench.tasks.own.dialect import Decimal, Dialect, Names
 from saigbench.tasks.own.formats import read_cells
 from saigbench.tasks.own.identifiers import as_series
+from saigbench.tasks.own.numbers import are_numbers
 from saigbench.tasks.own.series import archives, long_table
 from saigbench.tasks.own.series.data import SeriesData, of_arrays
 from saigbench.tasks.own.sources import load, per_row
@@ -65,6 +66,12 @@ def holds_series(data: object) -> bool:
 def _wide(data: Path | pd.DataFrame, label: object, dialect: Dialect) -> SeriesData:
     """A row per series, as in the UCR archive."""
     source = load(data, label, replace(dialect, wide=True, fitted=True))
+    numbers = are_numbers(list(source.features))
+    if label is None and numbers[0] and not numbers.all():
+        raise InputError(
+            f"The first row is neither a header nor a series: it holds numbers, and "
+            f"'{source.features.columns[numbers.argmin()]}'. Mend it, or name the label's column."
+        )
     long_table.refuse_as_plain(source.features, "If a row is a series, leave both out with drop=.")
     rows = of_arrays(as_series(source.features, (), True, source.dialect), "NCT")
     return replace(
@@ -87,11 +94,11 @@ def _from_source(data: Any, label: object, how: Reading, dialect: Dialect) -> Se
         return archives.read(data, dialect)
     if isinstance(data, Path | pd.DataFrame):
         return _wide(data, label, dialect)
-    if not isinstance(data, SeriesData):
-        data = replace(of_arrays(data, how.axes), dialect=dialect)
+    is_read = isinstance(data, SeriesData)
+    rows: SeriesData = data if is_read else replace(of_arrays(data, how.axes), dialect=dialect)
     if label is None:
-        return data
-    return replace(data, label=per_row(label, pd.RangeIndex(len(data)), "label"))
+        return rows
+    return replace(rows, label=per_row(label, pd.RangeIndex(len(rows)), "label"))
 
 
 def read(data: object, label: object, how: Reading, dialect: Dialect) -> SeriesData:
