@@ -214,7 +214,8 @@ def review(
 
     `rows` and `background` are DataFrames, arrays or files. `target` is a class, None for the
     predicted class, or "value" for a regressor or a function. `top` is how many reasons count, 3
-    by default. Without `explainers`, those that fit the model are run.
+    by default. Without `explainers`, those that fit the model are run. Stored attributions or
+    reason codes stand where an explainer can: a DataFrame, an array or a path.
     """
     from saigbench.reviewing.rows import Given, RowOptions
     from saigbench.reviewing.study import study_of
@@ -231,9 +232,8 @@ def review(
         | {"parts": parts, "windows": windows, "fill": fill, "text": text, "index": index}
         | {"fixed": _listed(fixed), "drop": _listed(drop), "preprocess": preprocess},
     )
-    chosen = None if explainers is None else explainers_from(explainers)
     given = Given(model, rows, background, options, settings.seed, Dialect())
-    return _carried_out(study_of(given, chosen, settings), out)
+    return _carried_out(study_of(given, explainers, settings), out)
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:

@@ -26,6 +26,9 @@ NAMES = ["task", "model", "explainer", "other", "metric", "status", "variant", "
 """The columns of text, which a `Record` holds as categories."""
 IMPORTED = "imported"
 """The method of attributions that were made elsewhere."""
+STORED, REASON_CODES = "stored", "reason codes"
+"""The methods of answers that a review was given."""
+_UNITS = {"logit": "logits", "probability": "probability", "value": "units of the prediction"}
 
 
 class _Frozen(BaseModel):
@@ -81,6 +84,8 @@ class UnitRecord(_Frozen):
     donors: bool = False
     fill: str = ""
     output: str = ""
+    margin: bool = False
+    """Whether the output is one margin between two classes."""
     columns: int = 0
     """How many classes the model scores."""
     model_key: str = ""
@@ -89,6 +94,13 @@ class UnitRecord(_Frozen):
     """Of the scored inputs."""
     index: list[int | str] = []
     """The user's own label of each input, where they have one."""
+    files: dict[str, str] = {}
+    """The names of those that the rows and the background came from."""
+    whole_background: int = 0
+    """How many rows the background rows were drawn from."""
+    evaluations: int | None = None
+    expected_evaluations: int | None = None
+    """Of the model, in all: as counted while this result was made, and as estimated before."""
     correlated: list[tuple[str, str, float]] = []
     notes: list[str] = []
     warnings: list[str] = []
@@ -103,6 +115,10 @@ class UnitRecord(_Frozen):
     @property
     def id(self) -> UnitId:
         return self.task, self.model, self.seed
+
+    @property
+    def truth_unit(self) -> str:
+        return "log-odds (margin)" if self.margin else _UNITS.get(self.output, "")
 
 
 class Entrant(_Frozen):
@@ -127,6 +143,9 @@ class Manifest(_Frozen):
     stamp: str = ""
     """Tells this result from every other."""
     command: str = ""
+    date: str = ""
+    requirements: list[tuple[str, bool, str]] = []
+    """Each one that was checked: its explainer, whether it was met, and the evidence."""
     study_key: str = ""
     """Of all that was asked, so that the same command finds its folder again."""
     settings: dict[str, Any]
@@ -197,7 +216,8 @@ class Record:
 
         The groups "typical", "best" and "worst" are one input each. They hold its `sample`,
         `truth`, each explainer's map as "by NAME", and unless they were left out, its `input` and
-        `cells`. Where top reasons are scored, the group "parts" holds (inputs, parts) arrays.
+        `cells`. Where top reasons are scored, the group "parts" holds (inputs, parts) arrays, and
+        the groups "row N" hold the worst inputs, unless those are a table's rows.
         """
         return self.gallery.get(unit.id, {})
 

@@ -32,6 +32,11 @@ class Result:
         """Of a review: per explainer and column, how often it differs from the ground truth."""
         return self._findings.table("features")
 
+    @property
+    def reasons(self) -> pd.DataFrame:
+        """Of a review: per row, explainer and part, the attribution and the ground truth."""
+        return self._findings.reasons
+
     def require(
         self,
         explainer: str,

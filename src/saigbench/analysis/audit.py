@@ -12,6 +12,7 @@ from saigbench.analysis.board import Board
 from saigbench.analysis.reasons import Reasons
 from saigbench.core.seeds import generator
 from saigbench.metrics.fit import effect_fit
+from saigbench.record import STORED
 from saigbench.scoring.controls import RETEST
 from saigbench.scoring.sanity import CHECKS
 
@@ -120,6 +121,9 @@ def _top_reasons(board: Board, reasons: Reasons) -> Iterator[Check]:
         yield Check(
             "sampling error", errors.sum() / np.abs(values).sum(), same < 0.9, {"same": same}
         )
+    for name in (n for n in board.answering if board.explainers[n][0].method == STORED):
+        if (share := reasons.reversed_share(name)) > 0.15:
+            yield Check("reversed", share, True, methods=(name,))
     if pairs := unit.correlated:
         yield Check("correlation", pairs[0][2], True, {"pairs": pairs})
     for question in board.questions(board.rank_by):

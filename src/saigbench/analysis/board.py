@@ -115,7 +115,10 @@ class Board:
         """Where the record scores top reasons."""
         if not (top := self.manifest.top) or not (arrays := self.arrays("parts")):
             return None
-        return Reasons(self.units[0], arrays, top, self.kind, self._scores.get("top_set", {}))
+        best, main = self.manifest.metrics[self.rank_by].best, self._scores.get(self.rank_by, {})
+        shortfalls = {name: np.abs(each[0] - best) for name, each in main.items()}
+        right = self._scores.get("top_set", {})
+        return Reasons(self.units[0], arrays, top, self.kind, right, shortfalls)
 
     @cached_property
     def masking(self) -> dict[str, object]:

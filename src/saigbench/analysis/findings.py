@@ -94,8 +94,9 @@ def _features(board: Board) -> Iterator[Row]:
                 "explainer": name,
                 "column": column,
                 "truth": reasons.importance[place],
-                "attribution": sizes[place],
+                "attribution": np.nan if reasons.has_codes(name) else sizes[place],
                 "disagree": shares[place],
+                "unit": reasons.unit.truth_unit,
             }
 
 
@@ -122,7 +123,7 @@ _TABLES: dict[str, tuple[Callable[[Board], Iterable[Row]], str]] = {
         sensitivity.recovery,
         "metric against rank_correlation its_leader true_leader methods",
     ),
-    "features": (_features, "explainer column truth attribution disagree"),
+    "features": (_features, "explainer column truth attribution disagree unit"),
 }
 """Each table's rows for one task and model, and its further columns."""
 
@@ -189,6 +190,15 @@ class Findings:
     @property
     def summary(self) -> pd.DataFrame:
         return self.table("summary")
+
+    @cached_property
+    def reasons(self) -> pd.DataFrame:
+        """With a column `model` where several reviews were joined."""
+        found = {b.model: b.reasons.table(b.answering) for b in self.boards if b.reasons}
+        if len(found) > 1:
+            return pd.concat(found, names=["model"]).reset_index("model").reset_index(drop=True)
+        columns = ["sample", "explainer", "part", "attribution", "truth", "unit"]
+        return next(iter(found.values()), pd.DataFrame(columns=columns))
 
     @property
     def overall(self) -> pd.DataFrame:

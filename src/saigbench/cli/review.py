@@ -27,6 +27,9 @@ def review(
     explainer: Annotated[
         list[str] | None, _option("Repeatable. By default, those that fit the model.", "NAME")
     ] = None,
+    attributions: Annotated[
+        list[str] | None, _option("Repeatable. Stored attributions or reason codes.", "NAME=FILE")
+    ] = None,
     require: Annotated[
         list[str] | None,
         _option(

@@ -49,13 +49,16 @@ def _study(flags: Options, command: str) -> Study:
     dialect = Dialect(
         text=flags.get("keep_text", ()), missing=flags.get("missing", ()), decimal=decimal
     )
-    explainers = [explainer_of(choice) for choice in settings.explainers] or None
+    explainers: list[object] = [explainer_of(choice) for choice in settings.explainers]
+    for each in flags.get("attributions", ()):
+        shown_as, _, file = each.partition("=")
+        explainers.append({shown_as: Path(file)} if file else Path(each))
     model, name, source = flags["model"], None, ""
     if ":" in model and not model.startswith("hub:") and not is_file(model):
         name = model.rpartition(":")[2]
         model, source = subjects.loaded(model, None, settings.seed)
     given = Given(model, flags["rows"], flags.get("background"), options, settings.seed, dialect)
-    return study_of(given, explainers, settings, command, name, source)
+    return study_of(given, explainers or None, settings, command, name, source)
 
 
 def review(

@@ -21,15 +21,15 @@ def _texts(labels: Iterable[object]) -> list[str]:
     return [str(each) for each in labels]
 
 
-def _places(given: Sequence[str], wanted: Sequence[str], kind: str, source: str) -> list[int]:
+def places(given: Sequence[str], wanted: Sequence[str], kind: str, source: str) -> list[int]:
     """Where each wanted label stands among the given ones."""
     if list(given) == list(wanted):
         return list(range(len(given)))
-    places, known = {label: place for place, label in enumerate(given)}, set(wanted)
+    found, known = {label: place for place, label in enumerate(given)}, set(wanted)
     faults = {
         "gives the {} '{}', which the inputs do not have": [x for x in given if x not in known],
         "gives the {} '{}' twice": [label for label, count in Counter(given).items() if count > 1],
-        "lacks the {} '{}'": [label for label in wanted if label not in places],
+        "lacks the {} '{}'": [label for label in wanted if label not in found],
     }
     for fault, labels in faults.items():
         if labels:
@@ -37,7 +37,7 @@ def _places(given: Sequence[str], wanted: Sequence[str], kind: str, source: str)
                 f"{source} {fault.format(kind, labels[0])}. Label each {kind} as in the inputs, "
                 "or give a plain array in their order."
             )
-    return [places[label] for label in wanted]
+    return [found[label] for label in wanted]
 
 
 def _rows(frame: pd.DataFrame, index: pd.Index | None, source: str) -> pd.DataFrame:
@@ -49,7 +49,7 @@ def _rows(frame: pd.DataFrame, index: pd.Index | None, source: str) -> pd.DataFr
         wanted = numbers
     if index is None and sorted(given) != sorted(numbers):
         return frame  # The inputs had no labels to compare with.
-    return frame.iloc[_places(given, wanted, "row", source)]
+    return frame.iloc[places(given, wanted, "row", source)]
 
 
 def _numbered(names: Sequence[str]) -> bool:
@@ -62,15 +62,15 @@ def _columns(given: Sequence[str], layout: Layout, named: bool, source: str) -> 
     columns, groups, numbers = layout.columns, layout.group_names, _texts(range(len(given)))
     for wanted in (columns, groups, numbers):
         if sorted(given) == sorted(wanted):
-            return _places(given, wanted, "column", source)
+            return places(given, wanted, "column", source)
     if not named or (_numbered(given) and not set(given) < set(columns)):
         return list(range(len(given)))
     by_group = set(given) & (set(groups) - set(columns))
     if not by_group:
-        return _places(given, columns, "column", source)
+        return places(given, columns, "column", source)
     fixed = {name for name, group in zip(columns, layout.groups, strict=True) if group < 0}
     wanted = (*groups, *(name for name in given if name in fixed))
-    return _places(given, wanted, "column", source)[: len(groups)]
+    return places(given, wanted, "column", source)[: len(groups)]
 
 
 def _per_column(values: Floats, layout: Layout) -> Floats:

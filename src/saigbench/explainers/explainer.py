@@ -9,14 +9,15 @@ from typing import Literal
 
 import numpy as np
 
-from saigbench.core.arrays import Floats
+from saigbench.core.arrays import Floats, Ints
+from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
 from saigbench.explainers import EXPLAINERS, custom
 from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.request import AVERAGED, Count, Request
-from saigbench.modalities import MODALITIES, modality_of
+from saigbench.modalities import MODALITIES, modality_of, modality_of
 
 
 def _captum_classes() -> ModuleType:
@@ -42,6 +43,19 @@ def _split(options: Options) -> tuple[Options, Options]:
     """A built-in explainer's own options, and those that all of them take."""
     common = {key: options[key] for key in declared(_built_in) if key in options}
     return {key: value for key, value in options.items() if key not in common}, common
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """Stands for the function of an explainer whose answers exist already."""
+
+    values: Floats
+    source: str
+
+    def __call__(self, samples: Ints, targets: Ints, layout: Layout, classes: int) -> Floats:
+        shared = modality_of(layout).joint_channels or layout.shape[0] == 1
+        given = self.values[samples], (len(samples), *layout.shape), targets, self.source
+        return arranged(*given, classes=classes, shared=shared, prefer_input_order=True)
 
 
 @dataclass(frozen=True)

@@ -112,8 +112,13 @@ class Modality(ABC):
         """The background for inputs of this length."""
         return Background(background.rows[..., :length], background.mean[..., :length])
 
-    def part_names(self, x: Inputs) -> list[str] | None:
-        """Of one input's parts, where inputs do not share them."""
+    def part_columns(self, x: Inputs) -> dict[str, list[str] | list[int]] | None:
+        """Where inputs do not share their parts: this one's names under "part", and any further
+        columns for `Result.reasons`."""
+        return None
+
+    def highlights(self, x: Inputs, values: Floats) -> list[tuple[str, float]] | None:
+        """For inputs that are read and not drawn: each piece of text, with its value."""
         return None
 
     def mean(self, batches: Iterable[Inputs]) -> Inputs:

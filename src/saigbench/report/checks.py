@@ -126,6 +126,12 @@ WORDINGS = {
         "Shares of the score are sampled. Their sampling error is {value:.1%}, so an exact method "
         "would be right on about {same:.0%} of the rows.",
     ),
+    "reversed": Wording(
+        "explainer",
+        "{methods} may explain another class",
+        "On {value:.0%} of the rows, {methods} is about the opposite of the ground truth.",
+        advice="If it explains another class, name that with target=, or negate it.",
+    ),
     "correlation": Wording(
         "correlation",
         "some columns are strongly correlated",

@@ -26,7 +26,8 @@ def inert(value: object) -> object:
 
 
 def safe_csv(frame: pd.DataFrame) -> str:
-    return str(frame.map(inert).to_csv(index=False, lineterminator="\n"))
+    texts = {name: frame[name].map(inert) for name in frame.select_dtypes(exclude="number")}
+    return str(frame.assign(**texts).to_csv(index=False, lineterminator="\n"))
 
 
 def file_name(text: str) -> str:

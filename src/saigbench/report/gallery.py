@@ -34,6 +34,17 @@ def _columns(arrays: Arrays) -> Ints:
     return np.sort(np.argsort(-np.abs(arrays["truth"].ravel()), kind="stable")[: drawing.MOST_BARS])
 
 
+def worst(board: Board, name: str) -> dict[str, Arrays]:
+    """By the row's own label, the inputs on which a method is worst, where they were kept."""
+    assert board.reasons
+    found = {}
+    for row in board.reasons.worst_rows(name):
+        if f"by {name}" in (arrays := board.arrays(f"row {row}")):
+            own = {k: v for k, v in arrays.items() if k == f"by {name}" or k[:3] != "by "}
+            found[str(board.units[0].index[row])] = own
+    return found
+
+
 def _panels(board: Board, arrays: Arrays) -> list[tuple[str, Floats]]:
     titles = {"input": "input", "truth": "ground truth"}
     panels = [(title, arrays[key]) for key, title in titles.items() if key in arrays]
@@ -52,8 +63,8 @@ class _Gallery:
     """
 
     @styled()
-    def __init__(self, board: Board) -> None:
-        self.arrays = examples(board)
+    def __init__(self, board: Board, cases: dict[str, Arrays]) -> None:
+        self.arrays = cases
         self.panels = {case: _panels(board, each) for case, each in self.arrays.items()}
         layout, columns = board.units[0].layout, [*map(_columns, self.arrays.values())]
         names = tuple(fill(each, _LABEL) for each in layout.columns)
@@ -102,8 +113,19 @@ class _Gallery:
         return self.figure
 
 
-def pictures(board: Board) -> Iterator[tuple[str, Figure]]:
-    """By case. Save each before taking the next."""
-    if examples(board):
-        gallery = _Gallery(board)
-        yield from ((case, gallery.showing(case)) for case in gallery.arrays)
+def highlighted(board: Board, arrays: Arrays) -> dict[str, list[tuple[str, float]]]:
+    """By title, the pieces of an input that is read and not drawn, with values from -1 to 1."""
+    modality, found = modality_of(board.units[0].layout), {}
+    x = arrays.get("input", modality.cast(np.zeros(modality.layout.shape)))
+    for title, values in _panels(board, {k: v for k, v in arrays.items() if k != "input"}):
+        if (pieces := modality.highlights(x, values)) is not None:
+            peak = max((abs(value) for _, value in pieces), default=0) or 1
+            found[title] = [(text, value / peak) for text, value in pieces]
+    return found
+
+
+def pictures(board: Board, cases: dict[str, Arrays]) -> Iterator[tuple[str, Figure]]:
+    """Of the cases that are drawn. Save each before taking the next."""
+    if cases := {case: each for case, each in cases.items() if not highlighted(board, each)}:
+        gallery = _Gallery(board, cases)
+        yield from ((case, gallery.showing(case)) for case in cases)

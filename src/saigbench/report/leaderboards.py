@@ -108,7 +108,8 @@ def _mistakes(board: Board, reasons: Reasons) -> list[Column[str]]:
         worst = reasons.worst_rows(row)[:3] if row in board.answering else ()
         return ", ".join(str(reasons.unit.index[each]) for each in worst)
 
-    return [Column("most often wrong", parts), Column("worst rows", rows)]
+    shared = [] if "about part" in reasons.arrays else [Column("most often wrong", parts)]
+    return [*shared, Column("worst rows", rows)]
 
 
 def order(rankings: Sequence[Ranking]) -> list[str]:
@@ -159,7 +160,9 @@ def overview(findings: Findings) -> Table:
     caption = f"Mean {rankings[0].metric}, with its 95% interval. {_GROUPS}" if rankings else ""
     for board in findings.boards if len(findings.boards) == 1 else ():
         if board.reasons:
-            caption += " The last two columns go by the first question."
+            caption += " The further columns go by the first question."
+            if board.rank_by == "top_set" and (ordered := board.rankings.get("top_order")):
+                columns.append(Column("also in order", partial(_mean, ordered)))
             columns += [*_costs(board, "seconds"), *_mistakes(board, board.reasons)]
             continue
         if _BESIDE in board.metrics[1:]:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
+from saigbench.core.arrays import Arrays
 from saigbench.report import charts, drawing, figures, gallery, leaderboards, tables, verdict, words
 
 _TEMPLATES = Environment(
@@ -26,19 +27,32 @@ def _image(figure: Figure) -> dict[str, object]:
     return {"data": data, "width": round(figure.get_figwidth() * 100)}
 
 
+def _shown(board: Board, cases: dict[str, Arrays]) -> dict[str, dict[str, object]]:
+    """Each case as a picture, or as highlighted text."""
+    images = {case: _image(figure) for case, figure in gallery.pictures(board, cases)}
+    return {c: images.get(c) or {"texts": gallery.highlighted(board, cases[c])} for c in cases}
+
+
 def _shows_inputs(board: Board) -> bool:
-    if board.reasons:
-        return any(map(len, board.reasons.arrays.get("cells", ())))
-    return any("input" in arrays for arrays in gallery.examples(board).values())
+    cases = list(gallery.examples(board).values())
+    if reasons := board.reasons:
+        if any(map(len, reasons.arrays.get("cells", ()))) or "about part" in reasons.arrays:
+            return True
+        cases = [each for name in board.answering for each in gallery.worst(board, name).values()]
+    return any("input" in arrays for arrays in cases)
 
 
 def _top_reasons(board: Board) -> dict[str, object]:
     if not (reasons := board.reasons):
         return {"worst": {}, "columns": {}}
     wrong = {name: reasons.disagreements(name) for name in board.answering}
-    parts = tables.by_importance(reasons) if wrong else []
+    parts = tables.by_importance(reasons) if wrong and "about part" not in reasons.arrays else []
     return {
-        "worst": {name: t for name in wrong if (t := tables.worst_rows(reasons, name)).rows},
+        "worst": {
+            name: (table, _shown(board, gallery.worst(board, name)))
+            for name in wrong
+            if (table := tables.worst_rows(reasons, name)).rows
+        },
         "columns": {reasons.unit.components[p]: charts.column(reasons, p, wrong) for p in parts},
         "question": words.QUESTIONS[reasons.kind],
     }
@@ -55,8 +69,8 @@ def _section(findings: Findings, board: Board) -> dict[str, object]:
         "tables": [leaderboards.leaderboard(board), *tables.on_request(board)],
         "sweeps": sweeps and _image(sweeps),
         "cases": {
-            f"The {case} case: input {board.arrays(case)['sample']}": _image(figure)
-            for case, figure in gallery.pictures(board)
+            f"The {case} case: input {board.arrays(case)['sample']}": shown
+            for case, shown in _shown(board, gallery.examples(board)).items()
         },
         "cost": cost and _image(cost),
         "audit": list(verdict.audit_rows(findings, board)),

@@ -68,7 +68,8 @@ def _figures(findings: Findings) -> Iterator[tuple[str, Figure | None]]:
     if rankings := [each for each in findings.rankings if each.scored]:
         yield "results", figures.results(rankings)
     for board, stem in _stems(findings).items():
-        yield from ((f"{stem}-{case}", figure) for case, figure in gallery.pictures(board))
+        for case, figure in gallery.pictures(board, gallery.examples(board)):
+            yield f"{stem}-{case}", figure
         yield f"{stem}-cost", figures.quality_by_cost(board)
         yield f"{stem}-sweeps", figures.sweeps(board)
 

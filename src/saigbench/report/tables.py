@@ -13,7 +13,6 @@ from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.sensitivity import WHOLE_MAPS
 from saigbench.core.arrays import Floats
 from saigbench.core.truth import KINDS
-from saigbench.metrics.reasons import named
 from saigbench.record import Row
 from saigbench.report.reported import beside_the_paper
 from saigbench.report.table import Cell, Column, Table, build, number
@@ -143,7 +142,8 @@ def features(board: Board, reasons: Reasons) -> Table:
         ),
     ]
     caption = (
-        "The most important columns: the mean size of their ground truth, and how often each is a "
+        "The most important columns: the mean size of their ground truth, in "
+        f"{reasons.unit.truth_unit}, and how often each is a "
         "top reason for only one of explainer and ground truth. The question is "
         f"{QUESTIONS[reasons.kind]}."
     )
@@ -151,22 +151,14 @@ def features(board: Board, reasons: Reasons) -> Table:
 
 
 def worst_rows(reasons: Reasons, name: str) -> Table:
-    def told(values: Floats, truth: Floats, row: int) -> str:
-        if not np.isfinite(values[row]).all():
-            return ""
-        parts = (
-            reasons.unit.components[p] for p in named(values[[row]], truth[[row]], reasons.top)[0]
-        )
-        cells = {part: reasons.cell(row, part) for part in parts}
-        return "; ".join(
-            part if cell is None else f"{part} = {cell}" for part, cell in cells.items()
-        )
+    def told(key: str, row: int) -> str:
+        return "; ".join(reasons.reasons(key, row))
 
     columns: list[Column[int]] = [Column("row", lambda row: str(reasons.unit.index[row]))]
-    columns.append(Column(f"{name} says", partial(told, reasons.sums(name), reasons.truth)))
-    for kind in (each for each in KINDS if np.isfinite(reasons.arrays[each]).any()):
-        truth = reasons.arrays[kind]
-        columns.append(Column(QUESTIONS[kind], partial(told, truth, truth), "ground truth"))
+    columns.append(Column(f"{name} says", partial(told, f"by {name}")))
+    for kind, question in QUESTIONS.items():
+        if np.isfinite(reasons.arrays[kind][reasons.worst_rows(name)]).any():
+            columns.append(Column(question, partial(told, kind), "ground truth"))
     return build("reasons", "", columns, reasons.worst_rows(name))
 
 

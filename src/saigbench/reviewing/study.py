@@ -1,15 +1,19 @@
 """From the arguments of a review to a `Study`, which the usual engine runs."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
 from saigbench.core.errors import InputError
 from saigbench.explainers.explainer import Explainer
+from saigbench.reviewing import stored
 from saigbench.reviewing.images import ImageRows
 from saigbench.reviewing.rows import Given, RowOptions, Rows
 from saigbench.reviewing.series import SeriesRows
 from saigbench.reviewing.tables import TableRows
 from saigbench.run.execute.study import Study, new_study
-from saigbench.run.plan.explainers import explainers_from
+from saigbench.run.plan.explainers import explainer_from
 from saigbench.run.plan.settings import Settings
 from saigbench.run.plan.subjects import subject_of
 from saigbench.run.plan.units import Unit
@@ -40,15 +44,34 @@ def rows_of(given: Given) -> Rows:
     return task
 
 
+def _explainers(asked: object, given: Given, task: Rows, top: int) -> Iterator[Explainer]:
+    """From one explainer or stored answer, several, or a mapping that names them."""
+    named: Iterable[tuple[object, object]] = [(None, asked)]
+    if isinstance(asked, Mapping):
+        named = asked.items()
+    elif isinstance(asked, Iterable) and not isinstance(asked, str) and not hasattr(asked, "shape"):
+        named = ((None, each) for each in asked)
+    for name, each in named:
+        if isinstance(each, Explainer):
+            yield each
+        elif isinstance(each, Mapping):
+            yield from _explainers(each, given, task, top)
+        elif stored.is_stored(each):
+            unnamed = Path(each).stem if isinstance(each, str | PathLike) else "stored"
+            yield stored.explainer_of(each, str(name or unnamed), task, top, given.dialect)
+        else:
+            yield explainer_from(each, None if name is None else str(name))
+
+
 def study_of(
     given: Given,
-    explainers: list[Explainer] | None,
+    asked: object,
     settings: Settings,
     command: str = "",
     name: str | None = None,
     source: str = "",
 ) -> Study:
-    """`name` and `source` are the model's, where it comes from a file."""
+    """`asked` holds the explainers. `name` and `source` are the model's, where it comes from a file."""
     task = rows_of(given)
     if (subject := subject_of(task.model, task, name=name, source=source)).trained is None:
         raise InputError(
@@ -66,9 +89,9 @@ def study_of(
     }
     changes = {"samples": len(task.inputs), "top": top, "rank_by": task.rank_by}
     changes["metrics"] = list(task.metrics)
-    if explainers is None:
-        explainers = explainers_from(task.explainers())
-        changes["budget"] = settings.budget or task.budget
+    if asked is None:
+        asked, changes["budget"] = task.explainers(), settings.budget or task.budget
+    explainers = list(_explainers(asked, given, task, top))
     settings = settings.model_copy(update=changes)
     unit = Unit(task, subject, settings.seed, explainers, settings.target, about=about)
     unit = replace(unit, background_rows=len(task.background))

@@ -12,7 +12,7 @@ from saigbench.run.execute import engine
 from saigbench.run.execute.study import Study
 from saigbench.run.execute.work import Work
 from saigbench.run.folder import imported, records
-from saigbench.run.folder.ownership import Folder, manifest_in
+from saigbench.run.folder.ownership import REASONS, Folder, manifest_in
 from saigbench.run.plan.choices import Choice
 from saigbench.run.plan.settings import FREE, Settings, parsed
 
@@ -97,6 +97,7 @@ def check_suite(folder: Folder, wanted: Manifest) -> None:
 def _check_nothing_is_lost(folder: Folder, study: Study) -> None:
     stored, base = folder.manifest, study.base.manifest
     check_suite(folder, base)
+    folder.check([REASONS] if base.top else [])
     kept = {each.explainer.name for each in imported.listed(folder.store)}
     for name in kept & study.explainers.keys():
         raise InputError(f"'{name}' is imported in {folder.path}. Name yours otherwise, with as=.")

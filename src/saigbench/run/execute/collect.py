@@ -15,6 +15,7 @@ from saigbench.core.truth import Kind
 from saigbench.metrics.metric import unit_peak
 from saigbench.record import (
     COLUMNS,
+    REASON_CODES,
     UNIT,
     ExplainerRecord,
     Manifest,
@@ -189,7 +190,8 @@ def record(base: Record, prepared: Prepared, results: Found, store: Store) -> Re
         answers = {name: Answer(each["attributions"], problem) for name, each in found.items()}
         for name in new:
             seen[name].append(_per_input(found[name], answers[name], problem, conventions.kind))
-        totals = pair_totals(answers, problem, conventions.sign, averaged)
+        valued = {n: each for n, each in answers.items() if (stored | new)[n].method != REASON_CODES}
+        totals = pair_totals(valued, problem, conventions.sign, averaged)
         pairs += [row | where for row in totals if row["explainer"] in new or row["other"] in new]
         shown.add(problem, {name: found[name]["attributions"] for name in new})
         inputs.append(digest(problem.inputs))

@@ -16,8 +16,9 @@ from saigbench.core.privacy import secrets
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
 from saigbench.metrics.metric import Metric
+from saigbench.metrics.reasons import BY_ORDER
 from saigbench.models.randomised import has_weights
-from saigbench.record import ExplainerRecord, Record
+from saigbench.record import REASON_CODES, ExplainerRecord, Record
 from saigbench.run.execute import ahead, collect, steps
 from saigbench.run.execute.sources import Prepared, Source, Tell
 from saigbench.run.execute.study import Study
@@ -113,7 +114,11 @@ def _explained(at: _Context) -> list[ExplainerRecord]:
 
 
 def _score(
-    at: _Context, offered: Floats | str | None, index: int, run: RunTruth | None = None
+    at: _Context,
+    offered: Floats | str | None,
+    index: int,
+    run: RunTruth | None = None,
+    only: Sequence[str] | None = None,
 ) -> Arrays:
     settings = at.study.settings
     return at.work.step(
@@ -124,6 +129,7 @@ def _score(
         conventions=Conventions(settings.kind, settings.sign, settings.spread),
         seed=at.unit.record.seed,
         run=run,
+        only=only,
     ).arrays
 
 
@@ -209,7 +215,8 @@ def _scored(at: _Context, known: set[str]) -> Record:
     reruns, left_out = _sanity(at, computed)
     at.tell("scoring", 1)
     controls = [] if known else [name for name in CONTROLS if name not in records]
-    scores = at.each(lambda name, index: _score(at, maps(name, index), index), records)
+    only = {name: BY_ORDER for name, each in records.items() if each.method == REASON_CODES}
+    scores = at.each(lambda name, i: _score(at, maps(name, i), i, only=only.get(name)), records)
     responses, protocols = _protocols(at, maps, computed)
     notes += [
         f"Your '{n}' stands in place of the control of that name." for n in records if n in CONTROLS

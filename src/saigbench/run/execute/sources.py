@@ -151,6 +151,7 @@ def _measured(
     record = record.but(
         model_key=ready.key,
         output=ready.model.output,
+        margin=ready.model.scale == 2,
         columns=ready.model.columns,
         notes=[*record.notes, *notes],
         figures=figures,

@@ -1,17 +1,18 @@
 """The steps of a run. Each is a function of its arguments alone, and can run on any worker."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from saigbench.core.arrays import Arrays, Floats
+from saigbench.core.attributions import Explained
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.model import Predictor, Target
 from saigbench.core.problem import Background, Problem, Question
 from saigbench.core.task import Task
 from saigbench.core.truth import Kind
-from saigbench.explainers.explainer import Explainer
+from saigbench.explainers.explainer import Explainer, Stored
 from saigbench.explainers.running import explain
 from saigbench.metrics.metric import Metric
 from saigbench.models.predictor import Model
@@ -86,6 +87,9 @@ def attributions(
     check: str = "",
 ) -> Arrays:
     """`check` names the sanity check, if this is one."""
+    if isinstance(stored := explainer.function, Stored):
+        asked = question.samples, question.targets, question.layout, model.columns
+        return vars(Explained.given(stored(*asked)))
     if check == sanity.WEIGHTS:
         model = randomised(model, seed)
     elif check == sanity.CLASS:
@@ -126,10 +130,12 @@ def scores(
     conventions: Conventions,
     seed: int = 0,
     run: controls.RunTruth | None = None,
+    only: Collection[str] | None = None,
 ) -> Arrays:
     """For attributions or a control's name: (conventions, metrics, N), the run's own first.
 
-    A metric that reads either way has its sums in "values", and its means in "averaged".
+    A metric that reads either way has its sums in "values", and its means in "averaged". With
+    `only`, the other metrics are skipped.
     """
     answers: Mapping[Kind, Offer]
     if isinstance(offered, str):
@@ -143,6 +149,7 @@ def scores(
             name: metric if each is conventions or each.changes(conventions, metric) else None
             for name, metric in metrics.items()
         }
+        wanted |= {name: None for name in metrics if only and name not in only}
         found.append(score(answers[each.kind], problem, wanted, each))
         by_mean = {
             name: replace(metric, form="mean") if metric and metric.form == "either" else None

@@ -16,8 +16,12 @@ from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.formats import named, read_cells
 from saigbench.tasks.own.numbers import typed
 
-_KINDS = (".npy", ".npz", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+KINDS = (".npy", ".npz", ".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _INDEX = re.compile(r"unnamed 1|unnamed: ?0|#|index|sample|row|id")
+
+
+def names_rows(column: object) -> bool:
+    return _INDEX.fullmatch(key(column)) is not None
 
 
 def _arrays(path: Path, most_bytes: int) -> object:
@@ -43,9 +47,7 @@ def _arrays(path: Path, most_bytes: int) -> object:
 def _in_row_order(frame: pd.DataFrame, layout: Layout, path: Path) -> pd.DataFrame:
     """Without its index column. Where that numbers the inputs, it decides their order."""
     own = set(map(key, layout.columns))
-    marks = [
-        _INDEX.fullmatch(key(name)) is not None and key(name) not in own for name in frame.columns
-    ]
+    marks = [names_rows(name) and key(name) not in own for name in frame.columns]
     index = frame.iloc[:, marks.index(True)] if any(marks) else frame.index
     frame = frame.loc[:, np.logical_not(marks)]
     if index.name == "line" or not pd.api.types.is_numeric_dtype(index):
@@ -99,8 +101,8 @@ def _unflattened(rows: Floats, layout: Layout, axes: str | None, path: Path) -> 
 
 def read(path: Path, layout: Layout, most_values: int, axes: str | None) -> object:
     kind = path.suffix.lower()
-    if kind not in _KINDS and not path.is_dir():
-        raise unknown("kind of file", kind, _KINDS)
+    if kind not in KINDS and not path.is_dir():
+        raise unknown("kind of file", kind, KINDS)
     if not path.exists():
         raise InputError(f"There is no file {path}.")
     if kind in (".npy", ".npz"):

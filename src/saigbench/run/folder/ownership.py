@@ -18,7 +18,7 @@ from saigbench.run.folder import imported, migration
 from saigbench.run.folder.store import Store
 
 MANIFEST, STEPS, REPORT, LEDGER = "run.json", "steps", "report.html", ".saigbench-files.json"
-GALLERY = "gallery.npz"
+GALLERY, REASONS = "gallery.npz", "reasons.csv"
 RESULTS = (MANIFEST, REPORT, "summary.csv", GALLERY, *(f"{each}.parquet" for each in COLUMNS))
 PUBLISHED = ("tables", "figures")
 _PENDING = "steps/pending"

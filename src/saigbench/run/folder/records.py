@@ -21,6 +21,7 @@ from saigbench.run.folder import migration
 from saigbench.run.folder.ownership import (
     GALLERY,
     MANIFEST,
+    REASONS,
     REPORT,
     STEPS,
     Folder,
@@ -82,6 +83,11 @@ def present(folder: Folder, findings: Findings, metrics: Sequence[str] | None = 
     from saigbench.report.page import page
     from saigbench.report.publish import CHOSEN, for_a_paper
 
+    if findings.manifest.top:
+        folder.claim([REASONS])
+        files.write(folder.path / REASONS, safe_csv(findings.reasons))
+    elif REASONS in folder.owned:
+        (folder.path / REASONS).unlink(missing_ok=True)
     folder.claim([REPORT])
     files.write(folder.path / REPORT, page(findings))
     # Tables and figures of an earlier run must not pass for this one's.
@@ -99,6 +105,7 @@ def _most_bytes(manifest: Manifest) -> tuple[float, float]:
         maps = len(unit.explainers) + 20
         table += 2000.0 * maps * (unit.samples + maps) * len(manifest.metrics)
         per_part = unit.samples * len(unit.components) if manifest.top else 0
+        gallery += 4.0 * per_part * unit.layout.size  # The names of each input's own parts.
         gallery += maps * (
             10_000 + 1000.0 * len(unit.layout.columns) + 64 * unit.layout.size + 16 * per_part
         )

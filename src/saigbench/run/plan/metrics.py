@@ -5,7 +5,7 @@ from collections.abc import Collection
 from saigbench.core.errors import InputError
 from saigbench.metrics import METRICS, ON_REQUEST
 from saigbench.metrics.metric import Metric
-from saigbench.metrics.reasons import top_set_of
+from saigbench.metrics.reasons import top_metrics
 
 
 def load_metrics(
@@ -17,4 +17,4 @@ def load_metrics(
     for name, metric in metrics.items():
         if not isinstance(metric, Metric):
             raise InputError(f"The metric '{name}' must be a saigbench.metrics.Metric.")
-    return {"top_set": top_set_of(top)} | metrics if top else metrics
+    return top_metrics(top) | metrics if top else metrics
