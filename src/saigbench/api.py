@@ -1,5 +1,7 @@
 """The public functions."""
 
+import inspect
+import sys
 import tempfile
 import warnings
 import weakref
@@ -205,6 +207,8 @@ def review(
     output: Output | Literal["auto"] = "auto",
     returns: Output | None = None,
     budget: int | None = None,
+    second_question: bool = True,
+    max_evaluations: int | None = None,
     batch_size: int | None = None,
     device: str = "cpu",
     show_inputs: bool | None = None,
@@ -217,6 +221,7 @@ def review(
     by default. Without `explainers`, those that fit the model are run. Stored attributions or
     reason codes stand where an explainer can: a DataFrame, an array or a path.
     """
+    command = _spelled(review, locals())
     from saigbench.reviewing.rows import Given, RowOptions
     from saigbench.reviewing.study import study_of
     from saigbench.tasks.own.dialect import Dialect
@@ -225,6 +230,7 @@ def review(
         {"kind": kind, "seed": seed, "output": output, "returns": returns}
         | {"budget": budget, "batch_size": batch_size, "device": device}
         | {"target": target, "top": top, "show_inputs": show_inputs}
+        | {"second_question": second_question, "max_evaluations": max_evaluations}
     )
     options = parsed(
         RowOptions,
@@ -233,7 +239,33 @@ def review(
         | {"fixed": _listed(fixed), "drop": _listed(drop), "preprocess": preprocess},
     )
     given = Given(model, rows, background, options, settings.seed, Dialect())
-    return _carried_out(study_of(given, explainers, settings), out)
+    study = study_of(given, explainers, settings, command, resumable=out is not None)
+    print(study.estimate, file=sys.stderr)
+    return _carried_out(study, out)
+
+
+def _shown(value: object) -> str:
+    """An argument as it was typed. Data and models are named by their kind, and never shown."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_shown(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_shown, value))}]"
+    if isinstance(value, str | int | float | PathLike):
+        return repr(str(value) if isinstance(value, PathLike) else value)
+    return str(getattr(value, "__name__", f"<{type(value).__name__}>"))
+
+
+def _spelled(function: Callable[..., object], arguments: Mapping[str, Any]) -> str:
+    words = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        value = arguments[name]
+        if name == "explainers" and isinstance(value, Mapping):
+            value = {key: "stored" if isinstance(v, list) else v for key, v in value.items()}
+        if name in ("rows", "background") and isinstance(value, list | tuple):
+            words.append(f"{name}=<list>")
+        elif type(value) is not type(parameter.default) or value != parameter.default:
+            words.append(f"{name}={_shown(value)}")
+    return f"saigbench.{function.__name__}({', '.join(words)})"
 
 
 def _listed(names: Sequence[str]) -> Sequence[str]:
@@ -257,7 +289,7 @@ def _carried_out(
             with ownership.opened(Path(out)) as folder:
                 study = with_imports(folder.store) if with_imports else study
                 work = Work(folder.store, progress=show)
-                result = Result(running.run_in(folder, study, work, warn).record)
+                result = Result(running.run_in(folder, study, work, warn).record, folder.path)
     for text in verdict.warnings(result._findings):
         warn(text, 4)
     return result

@@ -96,6 +96,9 @@ class UnitRecord(_Frozen):
     """The user's own label of each input, where they have one."""
     files: dict[str, str] = {}
     """The names of those that the rows and the background came from."""
+    date: str = ""
+    command: str = ""
+    """Its own, where results were joined."""
     whole_background: int = 0
     """How many rows the background rows were drawn from."""
     evaluations: int | None = None
@@ -143,7 +146,6 @@ class Manifest(_Frozen):
     stamp: str = ""
     """Tells this result from every other."""
     command: str = ""
-    date: str = ""
     requirements: list[tuple[str, bool, str]] = []
     """Each one that was checked: its explainer, whether it was met, and the evidence."""
     study_key: str = ""

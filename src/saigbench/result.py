@@ -16,8 +16,9 @@ from saigbench.run.folder import ownership, records
 class Result:
     """Each table is a pandas DataFrame. docs/results.md lists their columns."""
 
-    def __init__(self, record: Record) -> None:
-        self._findings = Findings(record)
+    def __init__(self, record: Record, folder: Path | None = None) -> None:
+        """`folder` is where it has just been written."""
+        self._findings, self._folder = Findings(record), folder and folder.absolute()
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -47,10 +48,14 @@ class Result:
     ) -> None:
         """Raise AssertionError if the explainer misses a threshold on any metric's mean, is
         significantly worse than in a saved result on the same rows, or failed on any input.
-        Otherwise print each mean, with its interval."""
+        Otherwise print each mean, with its interval. Either way, the report gains the outcome."""
         saved = load(no_worse_than) if isinstance(no_worse_than, str | PathLike) else no_worse_than
         before = saved._findings if saved else None
         outcomes = list(gate.outcomes(self._findings, explainer, thresholds, before))
+        self._findings = gate.recorded(self._findings, explainer, outcomes)
+        stored = self._folder and ownership.manifest_in(self._folder)
+        if self._folder and stored and stored.stamp == self._findings.manifest.stamp:
+            self.save(self._folder)
         if missed := [each.text for each in outcomes if not each.met]:
             raise AssertionError(" ".join(missed))
         for each in outcomes:
@@ -103,6 +108,12 @@ class Result:
     def costs(self) -> pd.DataFrame:
         """Model evaluations and seconds per explanation, or why the explainer was skipped."""
         return self._findings.table("costs")
+
+    @property
+    def evaluations(self) -> int | None:
+        """Of a review: all model evaluations that were counted while it was made."""
+        counts = [unit.evaluations for unit in self._findings.manifest.units]
+        return None if None in counts else sum(filter(None, counts))
 
     @property
     def sensitivity(self) -> pd.DataFrame:

@@ -190,6 +190,7 @@ class Board:
                 self.title,
                 shared_inputs=self.units[0].shared_inputs,
                 focus=self.manifest.settings.get("focus"),
+                luck={k[3:]: v for k, v in self.arrays(f"luck {kind} {metric}").items()},
             )
             for metric, scale in self.manifest.metrics.items()
         }
@@ -224,7 +225,7 @@ class Board:
             own = {n: self.rankings.get(f"{metric}_{n}", self.rankings[metric]) for n in asked}
             return [replace(each, name=name, about="question") for name, each in own.items()]
         found = {self.kind: self.rankings[metric]}
-        for kind in KINDS:
+        for kind in KINDS if self.manifest.settings.get("second_question", True) else ():
             if other := self.variants.get(f"kind={kind}"):
                 found[kind] = other[metric]
         return [replace(each, name=kind, about="question") for kind, each in found.items()]

@@ -1,6 +1,7 @@
 """A record's rankings, and the tables that derive from them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -149,7 +150,12 @@ class Findings:
         """Those that give the answer. A whole track stands for its tasks."""
         whole = {track: boards for track, boards in self.tracks.items() if track.means}
         rest = (board for board in self.boards if all(board not in own for own in whole.values()))
-        return [*whole, *(each for board in rest for each in board.questions(board.rank_by))]
+        asked = (
+            replace(each, model=board.model) if self.boards[1:] and board.reasons else each
+            for board in rest
+            for each in board.questions(board.rank_by)
+        )
+        return [*whole, *asked]
 
     @cached_property
     def own(self) -> list[str]:

@@ -6,7 +6,7 @@ marks are read from its standings, so they cannot disagree.
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -62,6 +62,10 @@ class Ranking:
     """The method whose tests against the others are corrected on their own."""
     baseline_names: tuple[str, ...] = FLOORS
     within_seeds: bool = False
+    luck: Mapping[str, Floats] = field(default_factory=dict)
+    """How far the draw of background rows widens a method's interval, down and up."""
+    model: str = ""
+    """Of a question, where several models are asked it."""
 
     @cached_property
     def on_each_model(self) -> "Ranking":
@@ -143,19 +147,26 @@ class Ranking:
         )
         return binary and self.models == 1 and (self.scale.best, self.scale.worst) == (1, 0)
 
+    def _widened(self, name: str, low: float, high: float) -> tuple[float, float]:
+        mean = self.means[name]
+        # A reference would compute the ground truth from any other background rows as well.
+        if name in self.luck and self.methods.get(name) != "reference":
+            down, up = self.luck[name]
+            low, high = mean - math.hypot(mean - low, down), high + up
+        # Rounding can leave a mean just outside the metric's range, so the range includes it.
+        bounds = self.scale.best, self.scale.worst, mean
+        low, high = np.clip((low, high), min(bounds), max(bounds))
+        return float(low), float(high)
+
     def t_interval(self, name: str) -> tuple[float, float]:
         if name not in self.means:
             return math.nan, math.nan
-        found = estimate(self.scores[name], self.shared_inputs)
-        # Rounding can leave a mean just outside the metric's range, so the range includes it.
-        bounds = self.scale.best, self.scale.worst, found.mean
-        low, high = np.clip(found.interval, min(bounds), max(bounds))
-        return float(low), float(high)
+        return self._widened(name, *estimate(self.scores[name], self.shared_inputs).interval)
 
     def interval(self, name: str) -> tuple[float, float]:
         """95%. A rate gets Wilson's, since a t interval has no width where all inputs agree."""
         if self.is_rate and name in self.means:
-            return wilson(self.means[name], self.count(name))
+            return self._widened(name, *wilson(self.means[name], self.count(name)))
         return self.t_interval(name)
 
     def _test(self, first: str, second: str) -> Row:

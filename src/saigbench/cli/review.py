@@ -82,6 +82,12 @@ def review(
     output: Annotated[str | None, _option("auto (default), logit or probability.", "NAME")] = None,
     returns: Annotated[str | None, _option("What your function or net returns.", "NAME")] = None,
     budget: Annotated[int | None, _option("Samples per row for sampling methods.", "N")] = None,
+    one_question: Annotated[
+        bool | None, _option("Leave out the question that does not rank.", None, "--one-question")
+    ] = None,
+    max_evaluations: Annotated[
+        int | None, _option("Refuse a review that needs more model evaluations.", "N")
+    ] = None,
     batch_size: Annotated[int | None, _option("The most rows in one model call.", "N")] = None,
     device: Annotated[str | None, _option("cpu (default), cuda, mps or auto.", "NAME")] = None,
     show_inputs: Annotated[

@@ -1,6 +1,7 @@
 """From the flags of `saigbench review` to a result, and the requirements that it misses."""
 
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,7 +45,10 @@ def _study(flags: Options, command: str) -> Study:
         RowOptions, asked | {"groups": {name: members.split("+") for name, _, members in groups}}
     )
     run = {key: flags[key] for key in Settings.model_fields if key in flags and key != "samples"}
-    settings = validated(run | {"explainers": flags.get("explainer", [])})
+    settings = validated(
+        run
+        | {"explainers": flags.get("explainer", []), "second_question": "one_question" not in flags}
+    )
     decimal = checked("decimal", Decimal | None, flags.get("decimal"))
     dialect = Dialect(
         text=flags.get("keep_text", ()), missing=flags.get("missing", ()), decimal=decimal
@@ -77,12 +81,13 @@ def review(
         if name not in study.explainers:
             raise unknown("explainer in --require", name, study.explainers)
         gate.thresholds_of(terms, study.metrics)
+    print(study.estimate, file=sys.stderr)
     with opened(out or default_folder("saigbench-review", study, saved)) as folder:
-        findings = carried_out(study, folder)
+        findings, outcomes = carried_out(study, folder), []
+        for name, terms, path in requirements:
+            own = list(gate.outcomes(findings, name, terms, saved[path] if path else None))
+            findings, outcomes = gate.recorded(findings, name, own), outcomes + own
+        if requirements:
+            records.write(folder, findings)
     units = findings.record.manifest.units
-    failed = any(unit.error or any(each.errors for each in unit.explainers) for unit in units)
-    judged = (
-        gate.outcomes(findings, name, terms, saved[path] if path else None)
-        for name, terms, path in requirements
-    )
-    return failed, [outcome for outcomes in judged for outcome in outcomes]
+    return any(u.error or any(each.errors for each in u.explainers) for u in units), outcomes

@@ -58,7 +58,9 @@ def benchmark(
 
 @commands.command()
 def compare(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of benchmarks.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Of benchmarks, or of reviews.")
+    ],
     out: Annotated[Path, Option(help="The folder to write.", metavar="DIR")] = Path(
         "saigbench-compare"
     ),
@@ -66,10 +68,11 @@ def compare(
         str | None, Option(help="Test this method alone against the others.", metavar="NAME")
     ] = None,
 ) -> None:
-    """Join several benchmarks on one suite into one leaderboard."""
+    """Join several benchmarks on one suite, or show reviews of the same rows side by side."""
     with exit_codes():
         from saigbench.analysis.findings import Findings
         from saigbench.cli import output
+        from saigbench.reviewing import comparing
         from saigbench.run.folder import records
         from saigbench.run.folder.ownership import opened
         from saigbench.suite.comparing import compared
@@ -77,7 +80,13 @@ def compare(
         if out.resolve() in [each.resolve() for each in folders]:
             raise InputError(f"{out} is one of the folders to compare. Choose another with --out.")
         words = ["saigbench", "compare", *map(str, folders), *([f"--focus={focus}"] * bool(focus))]
-        record = compared(folders, shlex.join(words), focus)
+        read = {path: records.read(path) for path in {p.resolve(): p for p in folders}.values()}
+        if not next(iter(read.values())).manifest.top:
+            record = compared(read, shlex.join(words), focus)
+        elif focus:
+            raise InputError("--focus is for benchmarks. Reviews are shown side by side.")
+        else:
+            record = comparing.compared(read, shlex.join(words))
         with opened(out) as folder:
             if folder.manifest and not folder.manifest.command.startswith("saigbench compare "):
                 raise InputError(f"{out} holds other results. Choose another folder with --out.")

@@ -86,6 +86,8 @@ class Problem:
     """(N, K): the drop in output when a part's mask is hidden with the explainers' baseline."""
     background_shift: Floats = field(default_factory=_ABSENT)
     """(N,): how far the output moves on another input's background. NaN where that is the same."""
+    by_draw: Floats = field(default_factory=_ABSENT)
+    """(2, draws, n, K): the ground truth under each draw, of the first n inputs."""
     left_out: Bools = field(default_factory=_ABSENT)
     """(N,): the inputs that are not scored, where a study asks for the correct ones alone."""
 

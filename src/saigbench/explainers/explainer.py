@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Floats, Inputs, Ints
 from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
@@ -17,7 +17,7 @@ from saigbench.core.options import Options, declared, labelled, resolve
 from saigbench.explainers import EXPLAINERS, custom
 from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.request import AVERAGED, Count, Request
-from saigbench.modalities import MODALITIES, modality_of, modality_of
+from saigbench.modalities import MODALITIES, modality_of
 
 
 def _captum_classes() -> ModuleType:
@@ -52,9 +52,12 @@ class Stored:
     values: Floats
     source: str
 
-    def __call__(self, samples: Ints, targets: Ints, layout: Layout, classes: int) -> Floats:
-        shared = modality_of(layout).joint_channels or layout.shape[0] == 1
-        given = self.values[samples], (len(samples), *layout.shape), targets, self.source
+    def __call__(
+        self, inputs: Inputs, samples: Ints, targets: Ints, layout: Layout, classes: int
+    ) -> Floats:
+        modality = modality_of(layout)
+        shared = modality.joint_channels or layout.shape[0] == 1
+        given = modality.taken(self.values[samples], inputs), inputs.shape, targets, self.source
         return arranged(*given, classes=classes, shared=shared, prefer_input_order=True)
 
 

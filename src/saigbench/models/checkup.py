@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
+from inspect import isroutine
 from typing import Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from saigbench.core.layout import Layout
 from saigbench.core.model import Output, label_text
 from saigbench.core.problem import Background
 from saigbench.modalities import modality_of
-from saigbench.models import adapters, outputs
+from saigbench.models import adapters, calling, outputs
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Adapted, Call, tried
 from saigbench.models.counting import Meter
@@ -126,6 +127,25 @@ def _check_asked(returns: Output, width: int, how: Reading) -> None:
         )
 
 
+def _retried(found: Adapted) -> Adapted:
+    calls = {kind: calling.Retried(call) for kind, call in found.calls.items()}
+    return replace(found, calls=calls, predict=found.predict and calling.Retried(found.predict))
+
+
+def _for_explainers(model: object, meter: Meter) -> object:
+    """A function is counted and tried again in a user's explainer too. An object stays itself."""
+    if not (isroutine(model) or isinstance(model, partial)):
+        return model
+    retried = calling.Retried(model, has_answered=True)
+
+    @wraps(model)
+    def counted(rows: object, *more: object, **named: object) -> object:
+        meter.add(forward=calling.count_of(rows))
+        return retried(rows, *more, **named)
+
+    return counted
+
+
 def _examined(
     found: Adapted, layout: Layout, probe: Floats, how: Reading, classes: int | None
 ) -> Model:
@@ -175,7 +195,7 @@ def _examined(
             batch_size = min(batch_size, max(16, _CPU_VALUES // layout.size))
     return Model(
         modality=modality_of(layout),
-        native=native,
+        native=_for_explainers(native, meter),
         network=net,
         inner=found.inner,
         call=call,
@@ -214,7 +234,7 @@ def checked(
         both = probe if rows is None else np.concatenate([probe, rows])
         found = adapters.adapted(model, layout, both, how.device)
     if found.network is None:
-        return _examined(found, layout, probe, how, classes)
+        return _examined(_retried(found), layout, probe, how, classes)
     # A net takes one length at a time. It is examined at one, and then tried at the others.
     modality = modality_of(layout)
     lengths = modality.lengths(probe)

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from saigbench.core.errors import InputError
+
 Seen = Callable[[torch.Tensor | None], None]
 """Is told a layer's output, or None when the layer may run where that cannot be seen."""
 
@@ -26,6 +28,10 @@ class Count:
 
     def total(self, passes: Counter[str]) -> float:
         return max(passes.values(), default=0) if self.known else math.nan
+
+    @property
+    def evaluations(self) -> float:
+        return self.total(self.forward) + self.total(self.backward)
 
 
 class _Watched:
@@ -94,6 +100,9 @@ class Meter:
     layers: Mapping[str, int] = field(default_factory=dict)
     """Those that run once per pass and give a row per input, with the number of axes of a row."""
     count: Count = field(default_factory=Count)
+    earlier: float = 0
+    """The evaluations that are not in `count`: of the model checks, and of separate counts."""
+    cap: float = math.inf
 
     @classmethod
     def of(cls, net: nn.Module, run: Callable[[int], object]) -> "Meter":
@@ -106,6 +115,18 @@ class Meter:
                 if [shape[:1] for shape in shapes + two[name]] == [(1,), (2,)]
             }
         )
+
+    @property
+    def spent(self) -> float:
+        """All evaluations so far. Within `separately`, the outer count is among `earlier`."""
+        return self.earlier + self.count.evaluations
+
+    def _check(self, more: int = 0) -> None:
+        if self.spent + more > self.cap:
+            raise InputError(
+                "The model evaluations have reached max_evaluations, against the estimate. Raise "
+                "it: with a folder (out=), the same call resumes."
+            )
 
     def _seen(self, name: str, output: torch.Tensor | None) -> None:
         if output is None or _is_vectorised(output):
@@ -128,6 +149,7 @@ class Meter:
 
     def add(self, forward: int = 0, backward: int = 0) -> None:
         """Passes through the whole model that `watching` does not see."""
+        self._check(forward + backward)
         for name in self.layers or [""]:
             self.count.forward[name] += forward
             self.count.backward[name] += backward
@@ -135,10 +157,12 @@ class Meter:
     @contextmanager
     def separately(self) -> Iterator[None]:
         outer, self.count = self.count, Count()
+        self.earlier += outer.evaluations
         try:
             yield
         finally:
-            self.count = outer
+            self.earlier, self.count = self.spent - outer.evaluations, outer
+        self._check()
 
 
 def _is_vectorised(tensor: torch.Tensor) -> bool:

@@ -67,7 +67,7 @@ class Model:
 
     @property
     def evaluations(self) -> float:
-        return self.rows + self.meter.count.total(self.meter.count.backward)
+        return self.meter.count.evaluations
 
     def separate_count(self) -> AbstractContextManager[None]:
         return self.meter.separately()

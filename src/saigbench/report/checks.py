@@ -126,6 +126,12 @@ WORDINGS = {
         "Shares of the score are sampled. Their sampling error is {value:.1%}, so an exact method "
         "would be right on about {same:.0%} of the rows.",
     ),
+    "second question": Wording(
+        "second question",
+        "",
+        "To cost no more than all the rest, shares of the score were measured on {count:,} of the "
+        "rows. With kind='shapley' they are measured on all.",
+    ),
     "reversed": Wording(
         "explainer",
         "{methods} may explain another class",
@@ -227,8 +233,8 @@ WORDINGS = {
     "one model": Wording(
         "",
         "",
-        "With one model, the intervals cover the choice of inputs only. Another model may give "
-        "another order.",
+        "With one model, the intervals do not cover the luck of its training. Another model may "
+        "give another order.",
     ),
 }
 

@@ -1,7 +1,7 @@
 """Requirements on a result, for a test or a deployment to stop on."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from pydantic import FiniteFloat
@@ -126,3 +126,9 @@ def outcomes(
     for unit in findings.manifest.units:
         if unit.error:
             yield Outcome(False, f"{unit.task} · {unit.model} did not finish: {unit.error}")
+
+
+def recorded(findings: Findings, name: str, found: Iterable[Outcome]) -> Findings:
+    """With these outcomes among its requirements, for the report."""
+    every = [*findings.manifest.requirements, *((name, *each) for each in found)]
+    return Findings(findings.record.but(requirements=list(dict.fromkeys(every))))

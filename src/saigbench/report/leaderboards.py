@@ -139,10 +139,11 @@ def scope(boards: Sequence[Board]) -> str:
         if len(board.units) > 1:
             inputs = f"{len(board.units)} seeds of {inputs}"
         kind = "removal or Shapley" if board.reasons else board.kind
-        text = f"{inputs}; {kind} ground truth on the {unit.output}; "
+        text = f"{inputs}; {kind} ground truth, in {unit.truth_unit}; "
         text += f"sign={settings['sign']}, spread={settings['spread']}"
         text += f"; a budget of {board.budget:,} model evaluations" if board.budget else ""
         covers = "inputs only" if board.models == 1 else "inputs and models"
+        covers = "inputs and the draw of background rows" if board.main.luck else covers
         tasks.setdefault(f"{text}. The 95% intervals cover {covers}.", []).append(board.task)
     if len(tasks) == 1:
         return next(iter(tasks)) if len(boards) == 1 else f"Each task has {next(iter(tasks))}"

@@ -9,7 +9,17 @@ from matplotlib.figure import Figure
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
 from saigbench.core.arrays import Arrays
-from saigbench.report import charts, drawing, figures, gallery, leaderboards, tables, verdict, words
+from saigbench.report import (
+    charts,
+    drawing,
+    figures,
+    filing,
+    gallery,
+    leaderboards,
+    tables,
+    verdict,
+    words,
+)
 
 _TEMPLATES = Environment(
     loader=PackageLoader("saigbench.report"),
@@ -99,6 +109,8 @@ def page(findings: Findings) -> str:
         manifest=manifest,
         headline=verdict.headline(findings),
         how_scored=verdict.how_scored(findings),
+        recommendation=filing.recommendation(findings) if manifest.top else [],
+        facts=[filing.facts(board) for board in boards if board.reasons],
         shows_inputs=any(map(_shows_inputs, boards)),
         charts=charts.scores(findings.rankings, findings.own),
         tracks={words.title(t): leaderboards.track(t, own) for t, own in findings.tracks.items()},

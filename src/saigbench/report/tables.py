@@ -156,9 +156,9 @@ def worst_rows(reasons: Reasons, name: str) -> Table:
 
     columns: list[Column[int]] = [Column("row", lambda row: str(reasons.unit.index[row]))]
     columns.append(Column(f"{name} says", partial(told, f"by {name}")))
-    for kind, question in QUESTIONS.items():
+    for kind in KINDS:
         if np.isfinite(reasons.arrays[kind][reasons.worst_rows(name)]).any():
-            columns.append(Column(question, partial(told, kind), "ground truth"))
+            columns.append(Column(QUESTIONS[kind], partial(told, kind), "ground truth"))
     return build("reasons", "", columns, reasons.worst_rows(name))
 
 

@@ -80,6 +80,8 @@ def lines(findings: Findings, details: bool = False) -> Iterator[RenderableType]
         audit = verdict.audit_rows(findings, board)
         if sound := [r["text"] for r in audit if r["check"] in _OF_MODEL and not r["warning"]]:
             yield Text(" ".join(sound), "dim")
+        if cost := verdict.cost(board):
+            yield Text(f"Cost: {cost}.", "dim")
     yield from _doubts(findings, details)
     for board in findings.boards:
         for each in tables.on_request(board):

@@ -11,12 +11,13 @@ from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking, Standing, Unranked
 from saigbench.analysis.tracks import covered
-from saigbench.record import Row
+from saigbench.record import REASON_CODES, STORED, Row
 from saigbench.report import checks, words
 from saigbench.report.checks import WORDINGS
 from saigbench.report.words import listed
 
 _BASELINES = "the model-free baselines"
+_NOTED = ("background", "sampling error", "second question")
 _NO_PLACE: dict[Unranked, str] = {
     "reference": "it computes this ground truth itself",
     "skipped": "it was skipped",
@@ -28,7 +29,7 @@ _NO_PLACE: dict[Unranked, str] = {
 }
 
 
-def _figure(ranking: Ranking, name: str) -> str:
+def figure(ranking: Ranking, name: str) -> str:
     mean = f"{words.score(ranking, ranking.means[name])} {words.interval(ranking, name)}".strip()
     if ranking.is_rate:
         return f"is right on {mean} of the inputs ({ranking.metric})"
@@ -80,7 +81,7 @@ def _about(ranking: Ranking, name: str) -> tuple[str, str]:
     if standing.place:
         tied = [n for n in standing.level_with if ranking.standings[n].place == standing.place]
         place = f"{_place(ranking, name)} with {listed(tied)}" if tied else _place(ranking, name)
-        first = f"{name} {_figure(ranking, name)}, in {place}."
+        first = f"{name} {figure(ranking, name)}, in {place}."
         return (
             f"{first} {_against_controls(ranking, standing)}",
             " ".join(_against_methods(ranking, standing)),
@@ -93,7 +94,7 @@ def _about(ranking: Ranking, name: str) -> tuple[str, str]:
             f"{name} fits {tasks}, so it has no overall figure.",
             places and f"It is in {places}.",
         )
-    scored = f" {_figure(ranking, name)}, but" if name in ranking.means else ""
+    scored = f" {figure(ranking, name)}, but" if name in ranking.means else ""
     return f"{name}{scored} has no place: {_NO_PLACE[standing.unranked]}.", ""
 
 
@@ -176,7 +177,24 @@ def subject(findings: Findings) -> str:
     if boards[0].rank_by != "top_set":
         asked = "each part's effect"
     fill = f", with fill={unit.task_options['fill']}" if "fill" in unit.task_options else ""
-    return f"{unit.model}: {asked} for {target}, on {unit.samples:,} rows{fill}"
+    models = listed([board.model for board in boards])
+    return f"{models}: {asked} for {target}, on {unit.samples:,} rows{fill}"
+
+
+def cost(board: Board) -> str:
+    """The model evaluations in all, where they were counted."""
+    if (unit := board.units[0]).evaluations is None:
+        return ""
+    text = (
+        f"{unit.evaluations:,} model evaluations in all (estimate: {unit.expected_evaluations:,})"
+    )
+    unseen = [
+        each.name
+        for each in unit.explainers
+        if each.evaluations is None
+        and not (each.built_in or each.skipped or each.method in (STORED, REASON_CODES))
+    ]
+    return f"{text}, and any by {listed(unseen)}, which cannot be counted" if unseen else text
 
 
 def how_scored(findings: Findings) -> str:
@@ -222,7 +240,7 @@ def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Do
     suite = findings.manifest.suite
     for board in findings.boards if boards is None else boards:
         audit = findings.audit[board]
-        noted = [c for c in audit if c.warning or c.kind in ("background", "sampling error")]
+        noted = [c for c in audit if c.warning or c.kind in _NOTED]
         for check in noted + findings.limits[board]:
             own = tuple(name for name in check.methods if not suite or name in findings.own)
             if own or not check.methods:

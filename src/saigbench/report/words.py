@@ -43,7 +43,8 @@ def interval(ranking: Ranking, name: str) -> str:
 
 def title(ranking: Ranking) -> str:
     if ranking.about == "question":
-        return f"Asked {QUESTIONS[ranking.name]}"
+        asked = f"{ranking.model}, asked" if ranking.model else "Asked"
+        return f"{asked} {QUESTIONS[ranking.name]}"
     return f"{ranking.name} track" if ranking.about == "track" else ranking.name
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from saigbench.core.errors import InputError
 from saigbench.core.frames import form_of
+from saigbench.models.calling import Retried
 from saigbench.reviewing import files
 from saigbench.reviewing.data import Data
 from saigbench.tasks.own.dialect import Dialect, key
@@ -83,7 +84,8 @@ def _goes_by_place(model: object, rows: pd.DataFrame, order: pd.Index) -> bool:
         return True
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
         assert callable(model)
-        first, second = (model(form_of(rows).restore(rows[:8][o])) for o in (rows.columns, order))
+        call = Retried(model)
+        first, second = (call(form_of(rows).restore(rows[:8][o])) for o in (rows.columns, order))
         return not np.allclose(first, second, rtol=1e-4, atol=0)
     return False
 

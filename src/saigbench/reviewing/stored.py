@@ -13,7 +13,7 @@ import pandas as pd
 from saigbench.core import labels
 from saigbench.core.arrays import Floats
 from saigbench.core.attributions import as_numbers
-from saigbench.core.errors import InputError, unknown
+from saigbench.core.errors import Inapplicable, InputError, unknown
 from saigbench.core.frames import as_pandas
 from saigbench.core.model import label_text
 from saigbench.explainers.explainer import Explainer, Stored
@@ -146,7 +146,9 @@ def _loaded(given: Any, rows: Rows, dialect: Dialect) -> Any:
         path = Path(given).expanduser()
         if rows.layout.columns and path.suffix.lower() not in (".npy", ".npz"):
             return _table_in(path, rows, dialect)
-        return attribution_files.read(path, rows.layout, len(rows.all_labels) * rows.layout.size, None)
+        return attribution_files.read(
+            path, rows.layout, len(rows.all_labels) * rows.layout.size, None
+        )
     given = as_pandas(given)
     if isinstance(given, list) or (isinstance(given, np.ndarray) and given.dtype.kind in "OU"):
         given = pd.DataFrame(given).infer_objects() if rows.layout.columns else given
@@ -161,7 +163,9 @@ def explainer_of(given: object, name: str, rows: Rows, top: int, dialect: Dialec
     if isinstance(answer, pd.DataFrame):
         answer = _in_order(answer, rows, source).reset_index(drop=True)
         index, words = answer.index, answer.select_dtypes(exclude=["number", "bool"])
-        if len(words.columns) and set(map(str, answer)).isdisjoint([*layout.columns, *rows.components]):
+        if len(words.columns) and set(map(str, answer)).isdisjoint(
+            [*layout.columns, *rows.components]
+        ):
             if not layout.columns:
                 raise InputError(f"{source} holds text, and reason codes are for tables.")
             return Explainer(name, REASON_CODES, Stored(_ranked(answer, rows, top, source), source))
@@ -172,6 +176,9 @@ def explainer_of(given: object, name: str, rows: Rows, top: int, dialect: Dialec
         answer = _by_place(answer, rows, source)
     named_columns = index if layout.cells and layout.cells.form.named else None
     found = Stored(labels.matched(answer, layout, named_columns, source), source)
-    # Tried now, so that a wrong shape is refused before the model is called.
-    found(np.arange(count := len(rows.places)), np.zeros(count, int), layout, found.values.shape[-1])
+    samples = np.arange(len(rows.inputs))
+    try:  # Now, so that a wrong shape is refused before the model is called.
+        found(rows.inputs, samples, 0 * samples, layout, found.values.shape[-1])
+    except Inapplicable as reason:
+        raise InputError(f"{source} {reason}.") from None
     return Explainer(name, STORED, found)

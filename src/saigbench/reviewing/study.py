@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
 from saigbench.core.errors import InputError
 from saigbench.explainers.explainer import Explainer
-from saigbench.reviewing import stored
+from saigbench.models import calling
+from saigbench.reviewing import cost, stored
 from saigbench.reviewing.images import ImageRows
 from saigbench.reviewing.rows import Given, RowOptions, Rows
 from saigbench.reviewing.series import SeriesRows
@@ -70,10 +72,13 @@ def study_of(
     command: str = "",
     name: str | None = None,
     source: str = "",
+    resumable: bool = True,
 ) -> Study:
-    """`asked` holds the explainers. `name` and `source` are the model's, where it comes from a file."""
-    task = rows_of(given)
-    if (subject := subject_of(task.model, task, name=name, source=source)).trained is None:
+    """`asked` holds the explainers. `name` and `source` are those of the model's file."""
+    with calling.tally() as calls:
+        task = rows_of(given)
+        subject = subject_of(task.model, task, name=name, source=source)
+    if subject.trained is None:
         raise InputError(
             f"{subject.name} is not a fitted model, and a review trains nothing. Fit it first."
         )
@@ -86,14 +91,24 @@ def study_of(
         "index": [each if isinstance(each, int) else str(each) for each in task.labels.tolist()],
         "rows_key": task.rows_key,
         "correlated": list(task.correlated),
+        "whole_background": task.whole_background,
+        "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "files": {
+            what: Path(each).name
+            for what, each in {"rows": given.rows, "background": given.background}.items()
+            if isinstance(each, str | PathLike)
+        },
     }
     changes = {"samples": len(task.inputs), "top": top, "rank_by": task.rank_by}
     changes["metrics"] = list(task.metrics)
+    changes["second_question"] = settings.second_question and task.second_question
     if asked is None:
         asked, changes["budget"] = task.explainers(), settings.budget or task.budget
     explainers = list(_explainers(asked, given, task, top))
     settings = settings.model_copy(update=changes)
     unit = Unit(task, subject, settings.seed, explainers, settings.target, about=about)
     unit = replace(unit, background_rows=len(task.background))
+    new_study(settings, [unit])  # What it refuses is refused before an explainer is tried.
+    unit, estimate = cost.planned(unit, settings, resumable, sum(calls))
     # Once finished, a review runs the user's code again, and keeps no copy of their rows.
-    return replace(new_study(settings, [unit], command), keep_steps=False)
+    return replace(new_study(settings, [unit], command), keep_steps=False, estimate=estimate)

@@ -117,7 +117,8 @@ def run_in(folder: Folder, study: Study, work: Work, say: Callable[[str], None])
     record = engine.run(study, work)
     findings = Findings(record.but(study_key=record.manifest.study_key or study.key))
     records.write(folder, findings)
-    if not study.keep_steps:
+    unfinished = any(unit.error for unit in record.manifest.units)
+    if not study.keep_steps and not unfinished:
         for key in [*work.computed, *work.reused, *(u.background for u in record.manifest.units)]:
             folder.store.discard(key)
     return findings

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from saigbench.core.arrays import Bools, Floats, Ints
+from saigbench.core.layout import Layout
 from saigbench.core.problem import Problem
 from saigbench.core.truth import Sign, Spread, paint
 from saigbench.metrics.metric import Metric, by_sign_rule, score_maps, settle, unit_peak
@@ -125,6 +126,18 @@ def score_parts(
     return scores
 
 
+def score_pooled(
+    metric: Metric, pooled: list[Floats], truth: Floats, visible: Bools, layout: Layout, sign: Sign
+) -> Floats:
+    """Of what `Answer.pooled` gives. A metric with a question first joins parts by their answer."""
+    parts = pooled[0], truth, visible
+    if metric.question:
+        answers = modality_of(layout).questions()[metric.question]
+        joined = answers[:, None] == np.arange(answers.max() + 1)
+        parts = pooled[0] @ joined, truth @ joined, visible @ joined
+    return score_parts(metric, *parts, sign, *pooled[1:])
+
+
 def _score_maps(
     metric: Metric, maps: Floats, truth: Floats, measured: Bools, sign: Sign
 ) -> tuple[Floats, Bools]:
@@ -174,13 +187,8 @@ def score(
                 metric, answer.maps, truth_maps(), problem.measured, conventions.sign
             )
         else:
-            pooled, *cells = answer.pooled(metric)
-            parts = pooled, truth, visible
-            if metric.question:
-                answers = questions[metric.question]
-                joined = answers[:, None] == np.arange(answers.max() + 1)
-                parts = pooled @ joined, truth @ joined, visible @ joined
-            found = score_parts(metric, *parts, conventions.sign, *cells)
+            given = truth, visible, problem.layout, conventions.sign
+            found = score_pooled(metric, answer.pooled(metric), *given)
             empty = ~answer.usable
         # Values per part can differ, and still make a constant map once divided over their parts.
         if metric.needs_contrast and isinstance(offered, Answer):

@@ -2,14 +2,13 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from saigbench.core.errors import InputError
 from saigbench.core.privacy import shareable
 from saigbench.record import Record, SuiteRecord
 from saigbench.run.execute.study import focused
-from saigbench.run.folder import records
 
 
 def _about(record: Record, folder: Path) -> SuiteRecord:
@@ -20,9 +19,8 @@ def _about(record: Record, folder: Path) -> SuiteRecord:
     return record.manifest.suite
 
 
-def compared(folders: Sequence[Path], command: str = "", focus: str | None = None) -> Record:
+def compared(read: Mapping[Path, Record], command: str = "", focus: str | None = None) -> Record:
     """A name that several folders use is followed by its folder's."""
-    read = {path: records.read(path) for path in {p.resolve(): p for p in folders}.values()}
     abouts = {path: _about(record, path) for path, record in read.items()}
     (first, one), *rest = abouts.items()
     for path, other in rest:

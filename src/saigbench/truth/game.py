@@ -29,6 +29,7 @@ class Game:
     def __init__(self, model: Predictor, batch: Batch, columns: Ints | None = None) -> None:
         """`columns` says which output is explained for each input. By default, its class."""
         self._batch, self.players, self.draws = batch, batch.masks.shape[1], batch.draws
+        self.rows = np.arange(len(batch))
         scores = _finite(model(batch.inputs.copy()))
         self.target = Target(
             model, model.predicted(batch.inputs, scores) if columns is None else columns
@@ -37,11 +38,20 @@ class Game:
         everything = np.ones(self.players, bool).tobytes()
         self._known = {(everything, draw): self.whole for draw in range(self.draws)}
 
-    def of_first(self, batch: Batch) -> "Game":
-        """The same game on a batch of its first scenes, with all that is known of them."""
-        game, first = copy.copy(self), slice(len(batch))
-        game._batch, game.target, game.whole = batch, self.target[first], self.whole[first]
-        game._known = {key: values[first] for key, values in self._known.items()}
+    def of_some(self, rows: Ints, batch: Batch | None = None) -> "Game":
+        """The same game on some of its inputs, with all that is known of them. It renders all
+        the inputs to take these, unless it is given a `batch` of just these."""
+        whole, game = self._batch, copy.copy(self)
+
+        def render(keep: Bools, draw: int) -> Floats:
+            every = np.ones(whole.masks.shape[:2], bool)
+            every[rows] = keep
+            return whole.renderer(every, draw)[rows]
+
+        own = whole.inputs[rows], whole.labels[rows], whole.masks[rows]
+        game._batch, game.rows = batch or Batch(*own, render, draws=whole.draws), rows
+        game.target, game.whole = self.target[rows], self.whole[rows]
+        game._known = {key: values[rows] for key, values in self._known.items()}
         return game
 
     def __call__(self, asks: Iterable[Ask]) -> Iterator[Floats]:

@@ -16,15 +16,15 @@ from saigbench.modalities import Modality, modality_of
 from saigbench.truth import shapley
 from saigbench.truth.game import Game
 from saigbench.truth.reference import Reference
+from saigbench.truth.shapley import Effort
 
 _AUDIT_RENDERS, _AUDIT_COMPONENTS, _AUDIT_PAIRS = 1024, 64, 16
 _AUDIT_WORK, _FEWEST_AUDITED = 2_500_000_000, 3
+_KEPT_BY_DRAW = 300
 
 
 def _shapley(game: Game, seed: int = 0, start: int = 0) -> tuple[Floats, Floats]:
-    if game.players > shapley.EXACT_UP_TO:
-        return shapley.sampled(game, max(shapley.ORDER_PAIRS, 2 * game.draws), seed, start)
-    return shapley.exact(game)
+    return Effort.usual(game.players, game.draws).values(game, seed, start)
 
 
 def measure(
@@ -74,12 +74,21 @@ def _audit_shapley(game: Game, scenes: Scenes) -> Floats:
     renders = exactly if exactly <= _AUDIT_RENDERS else by_orders
     audited = max(_FEWEST_AUDITED, _AUDIT_WORK // (renders * game.target.model.work)) - scenes.start
     if audited > 0 and game.players <= _AUDIT_COMPONENTS:
-        game = game.of_first(scenes.draw(audited))
-        if renders == exactly or game.players < 2:
-            found[:, :audited] = shapley.exact(game)
-        else:
-            found[:, :audited] = shapley.sampled(game, _AUDIT_PAIRS, scenes.seed, scenes.start)
+        first = scenes.draw(audited)
+        effort = Effort(0 if renders == exactly or game.players < 2 else _AUDIT_PAIRS)
+        game = game.of_some(np.arange(len(first)), first)
+        found[:, :audited] = effort.values(game, scenes.seed, scenes.start)
     return found
+
+
+def _with_effort(game: Game, scenes: Scenes, effort: Effort) -> tuple[Floats, Floats]:
+    """Shapley values under each draw, and their errors. Inputs that are left out have NaN."""
+    values = np.full((game.draws, len(game.rows), game.players), np.nan)
+    errors, rows = values[0].copy(), np.flatnonzero(effort.covers(scenes.start + game.rows))
+    if len(rows):
+        game = game if len(rows) == len(game.rows) else game.of_some(rows)
+        values[:, rows], errors[rows] = effort.by_draw(game, scenes.seed, scenes.start)
+    return values, errors
 
 
 def _zero_filled(batch: Batch, modality: Modality) -> Bools:
@@ -168,15 +177,27 @@ def pose(
     kind: Kind,
     columns: Ints | None = None,
     reference: Reference | None = None,
+    effort: Effort | None = None,
 ) -> Problem:
-    """Without a `reference`, nothing is measured for the controls alone."""
+    """Without a `reference`, nothing is measured for the controls alone. Without an `effort`,
+    Shapley values that do not rank are measured as far as the audit needs them."""
     batch, layout = scenes.draw(), scenes.task.layout
     with model.in_use():
         game = Game(model, batch, columns)
         drops = game.drops()
-        asked = kind == "shapley"
-        both = _shapley(game, scenes.seed, scenes.start) if asked else _audit_shapley(game, scenes)
-        more = _for_controls(game, batch, scenes, background, kind, reference) if reference else {}
+        more: Arrays = {}
+        both: Floats | tuple[Floats, Floats]
+        if effort:
+            by_draw, errors = _with_effort(game, scenes, effort)
+            both = by_draw.mean(axis=0), errors
+            if game.draws > 1 and scenes.start < _KEPT_BY_DRAW:
+                more["by_draw"] = np.stack([drops, by_draw])[:, :, : _KEPT_BY_DRAW - scenes.start]
+        elif kind == "shapley":
+            both = _shapley(game, scenes.seed, scenes.start)
+        else:
+            both = _audit_shapley(game, scenes)
+        if reference:
+            more |= _for_controls(game, batch, scenes, background, kind, reference)
     halves = [drops[: max(1, len(drops) // 2)], drops[len(drops) // 2 :]]
     masks = batch.masks
     measured = np.broadcast_to(

@@ -67,7 +67,7 @@ def reference(
             if kind == "removal" or players < 2:
                 truth = game.drops().mean(axis=0)
             else:
-                truth = shapley.sampled(game, _PAIRS, seed, span.start)[0]
+                truth = shapley.Effort(_PAIRS).values(game, seed, span.start)[0]
             np.add.at(sums, game.target.columns, truth)
             np.add.at(counts, game.target.columns, 1)
             painted = paint(truth, batch.masks, "copy").reshape(len(batch), -1)

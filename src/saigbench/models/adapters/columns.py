@@ -14,6 +14,7 @@ from saigbench.core.errors import InputError
 from saigbench.core.layout import Layout
 from saigbench.modalities import modality_of
 from saigbench.models.adapters.adapted import Call
+from saigbench.models.calling import Retried
 
 METHODS = ("decision_function", "predict_proba", "predict")
 
@@ -42,7 +43,7 @@ def places(names: Sequence[str], columns: Sequence[str]) -> list[int | None]:
 def answers(model: object, rows: object) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            next(getattr(model, way) for way in METHODS if hasattr(model, way))(rows)
+            Retried(next(getattr(model, way) for way in METHODS if hasattr(model, way)))(rows)
     except Exception:
         return False
     return True

@@ -15,6 +15,7 @@ from saigbench.core.model import Inner, Output
 from saigbench.models.adapters import boosters, ridge
 from saigbench.models.adapters.adapted import Adapted, tried
 from saigbench.models.adapters.columns import METHODS, as_fitted
+from saigbench.models.calling import Retried
 
 Step = Callable[..., object]
 
@@ -56,7 +57,8 @@ def _unwrapped(model: BaseEstimator, rows: object) -> tuple[BaseEstimator, list[
     for inner, steps in _candidates(model):
         with suppress(Exception):
             given = _through(steps, rows)
-            if all(_agree(getattr(inner, way)(given), getattr(model, way)(rows)) for way in ways):
+            calls = ((Retried(getattr(inner, way)), Retried(getattr(model, way))) for way in ways)
+            if all(_agree(ours(given), theirs(rows)) for ours, theirs in calls):
                 final, later = _unwrapped(inner, given)
                 return final, steps + later
     return model, []
@@ -80,7 +82,7 @@ def _values(model: BaseEstimator, final: BaseEstimator, rows: object) -> dict[Ou
     predict = getattr(model, "inplace_predict", model.predict)
     if isinstance(final, RegressorMixin) or boosters.margin(final):
         return {"value": predict}
-    found = np.asarray(tried(predict, rows))
+    found = np.asarray(tried(Retried(predict), rows))
     if found.dtype.kind == "f" and (found % 1).any():
         return {"value": predict}
     if _labels(model, final):

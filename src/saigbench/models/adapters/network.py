@@ -13,6 +13,7 @@ from torch.export import ExportedProgram
 
 from saigbench.core.arrays import Floats
 from saigbench.core.model import Output
+from saigbench.models import calling
 from saigbench.models.adapters.adapted import Adapted, Call
 from saigbench.models.devices import exact
 
@@ -26,6 +27,7 @@ def float_type(module: nn.Module) -> torch.dtype:
 
 
 def forward(module: nn.Module, dtype: torch.dtype, device: str, rows: Floats) -> object:
+    calling.note(rows)
     with torch.no_grad():
         return module(torch.as_tensor(rows, dtype=dtype, device=device))
 

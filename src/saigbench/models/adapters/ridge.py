@@ -14,6 +14,7 @@ from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
 from sklearn.svm import LinearSVC
 
 from saigbench.core.arrays import Floats
+from saigbench.models.calling import Retried
 
 
 def _ridges(part: object) -> Iterator[BaseEstimator]:
@@ -54,7 +55,7 @@ class Margin:
         margins. One member of an ensemble fails this, even where the others agree with it."""
         for sign in (-1, 1):
             self._sign, self._seen = sign, []
-            chances = self._chances(rows)
+            chances = Retried(self._chances)(rows)
             if len(self._seen) != 1:
                 return False
             margins = sign * self._seen[0]

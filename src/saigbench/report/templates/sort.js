@@ -24,3 +24,8 @@ for (const heading of document.querySelectorAll("th")) {
   heading.addEventListener("click", sort);
   heading.addEventListener("keydown", (event) => event.key === "Enter" && sort());
 }
+
+// Paper cannot be clicked, so what a reader needs is unfolded for printing.
+addEventListener("beforeprint", () => {
+  for (const fold of document.querySelectorAll(".fold, #worst details, #cases details")) fold.open = true;
+});

@@ -190,7 +190,9 @@ def record(base: Record, prepared: Prepared, results: Found, store: Store) -> Re
         answers = {name: Answer(each["attributions"], problem) for name, each in found.items()}
         for name in new:
             seen[name].append(_per_input(found[name], answers[name], problem, conventions.kind))
-        valued = {n: each for n, each in answers.items() if (stored | new)[n].method != REASON_CODES}
+        valued = {
+            n: each for n, each in answers.items() if (stored | new)[n].method != REASON_CODES
+        }
         totals = pair_totals(valued, problem, conventions.sign, averaged)
         pairs += [row | where for row in totals if row["explainer"] in new or row["other"] in new]
         shown.add(problem, {name: found[name]["attributions"] for name in new})

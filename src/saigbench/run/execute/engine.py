@@ -2,10 +2,11 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, product
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -57,27 +58,36 @@ class _Context:
         return found
 
 
-def _explain(at: _Context, name: str, index: int, check: str = "") -> Step:
+def _asked(at: _Context, name: str, check: str, index: int) -> dict[str, Any]:
     assert at.unit.model is not None
-    explainer, question = at.explainers[name], at.unit.problem(index).question
+    return {
+        "explainer": at.explainers[name],
+        "model": at.unit.model(),
+        "question": at.unit.problem(index).question,
+        "seed": at.unit.record.seed,
+        "budget": at.study.settings.budget,
+        "check": check,
+    }
+
+
+def _discard_stale(at: _Context, names: Iterable[str], check: str = "") -> None:
+    for name in (name for name in names if not at.explainers[name].value.built_in):
+        asked, count = partial(_asked, at, name, check), len(at.unit.problems)
+        # An answer that cannot be checked fails again below, where that is dealt with.
+        with suppress(WorkerLost):
+            at.work.discard_stale(steps.attributions, steps.attributions_hold, count, asked)
+
+
+def _explain(at: _Context, name: str, index: int, check: str = "") -> Step:
     names, chunks = list(at.explainers), len(at.unit.problems)
     at.tell(
         f"{name}, {check}" if check else name, (names.index(name) + index / chunks) / len(names)
     )
-    model = at.unit.model()
+    asked = _asked(at, name, check, index)
     try:
-        return at.work.step(
-            steps.attributions,
-            None if explainer.value.built_in else steps.attributions_hold,
-            explainer=explainer,
-            model=model,
-            question=question,
-            seed=at.unit.record.seed,
-            budget=at.study.settings.budget,
-            check=check,
-        )
+        return at.work.step(steps.attributions, **asked)
     except WorkerLost as error:
-        found = vars(Explained.given(np.zeros(question.inputs.shape), str(error)))
+        found = vars(Explained.given(np.zeros(asked["question"].inputs.shape), str(error)))
         at.work.store.put(key := f"attributions-{digest(*found.values())}", found)
         return Step(key, found)
     except InputError as error:
@@ -93,6 +103,7 @@ def _explained(at: _Context) -> list[ExplainerRecord]:
         step = _explain(at, name, index)
         return step.key, str(step.arrays.get("skipped", ""))
 
+    _discard_stale(at, at.explainers)
     # Users' explainers go first: they are the ones that can still turn out to be bad input.
     found = at.each(outcome, sorted(at.explainers, key=lambda n: at.explainers[n].value.built_in))
     first = at.unit.problem(0)
@@ -151,6 +162,8 @@ def _sanity(at: _Context, names: Sequence[str]) -> tuple[dict[str, collect.Resul
     def again(check: str, name: str, index: int) -> Arrays:
         return _score(at, _explain(at, name, index, check).arrays.get("attributions"), index)
 
+    for check in (check for check, why in obstacles.items() if not why):
+        _discard_stale(at, names, check)
     reruns = {c: at.each(partial(again, c), names) for c, why in obstacles.items() if not why}
     return reruns, [
         f"The sanity check '{c}' was left out: {why}." for c, why in obstacles.items() if why
@@ -224,6 +237,9 @@ def _scored(at: _Context, known: set[str]) -> Record:
     unit = unit.but(
         explainers=list(records.values()), notes=list(dict.fromkeys(unit.notes + notes + left_out))
     )
+    if unit.evaluations is not None and at.unit.model:
+        spent = unit.evaluations + at.unit.model().value.meter.spent
+        unit = unit.but(evaluations=None if np.isnan(spent) else int(spent))
     found = collect.Found(
         scores | _controls(at, controls),
         reruns,

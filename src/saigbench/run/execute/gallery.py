@@ -1,15 +1,19 @@
 """What a report shows of one unit: a few inputs with their maps, and values per part."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from saigbench.core.arrays import Arrays, Floats, Ints
 from saigbench.core.problem import Problem
-from saigbench.core.truth import paint
+from saigbench.core.truth import KINDS, paint
+from saigbench.metrics.reasons import BY_ORDER
 from saigbench.modalities import modality_of
 from saigbench.record import Record, UnitRecord
+from saigbench.run.plan.metrics import load_metrics
+from saigbench.scoring import luck
 from saigbench.scoring.controls import CONTROLS
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.reasons import rankable, worst_rows
@@ -79,6 +83,10 @@ class Gallery:
         self._arrays: Arrays = {}
         self._parts: list[Arrays] = []
         self._shortfalls = _shortfalls(base, scores) if self._top else {}
+        self._changes: dict[str, list[Floats]] = {}
+        asked = [base.manifest.settings["rank_by"], *base.manifest.settings.get("metrics", ())]
+        known = load_metrics(asked, self._top) if unit.whole_background else {}
+        self._headlines = {name: known[name] for name in [*BY_ORDER, *asked] if name in known}
         self._worst: dict[tuple[str, int], Arrays] = {}
 
     def add(self, problem: Problem, attributions: Mapping[str, Floats]) -> None:
@@ -89,6 +97,8 @@ class Gallery:
         if self._top:
             named = _part_columns(problem) if self._show_inputs else {}
             self._parts.append(_per_part(problem, attributions) | named)
+            if problem.by_draw.size and problem.by_draw.shape[1] < self._unit.whole_background:
+                self._resample(problem, attributions)
             if not problem.layout.columns:  # A table's rows are listed, and not drawn.
                 self._keep_worst(problem, attributions)
 
@@ -104,6 +114,14 @@ class Gallery:
             if self._unit.fill:
                 found["cells"] = problem.masks[row, :, 0].argmax(axis=0).astype(np.uint8)
         return found | {"sample": problem.samples[row]}
+
+    def _resample(self, problem: Problem, attributions: Mapping[str, Floats]) -> None:
+        answers = {name: Answer(each, problem) for name, each in attributions.items()}
+        for kind in (each for each in KINDS if np.isfinite(problem.truth(each)).any()):
+            resampled = luck.Resampled.of(problem, kind, self._unit.whole_background)
+            for (name, answer), metric in product(answers.items(), self._headlines):
+                changes = resampled.changes(answer, self._headlines[metric], self._conventions.sign)
+                self._changes.setdefault(f"luck {kind} {metric}/by {name}", []).append(changes)
 
     def _joined(self) -> tuple[Arrays, dict[str, Ints]]:
         """The values per part so far, and each explainer's worst rows among them."""
@@ -137,6 +155,8 @@ class Gallery:
             )
             parts["cells"] = texts.where(frame.notna(), "missing").to_numpy(str)
         found = self._arrays | {f"parts/{name}": values for name, values in parts.items()}
+        changes = {key: np.hstack(each) for key, each in self._changes.items()}
+        found |= {key: luck.margins(each) for key, each in changes.items() if each.size}
         for (_, sample), example in self._worst.items():
             found |= {f"row {sample}/{name}": np.array(array) for name, array in example.items()}
         return found

@@ -7,7 +7,7 @@ from saigbench.core.arrays import spans
 from saigbench.core.content import content_key
 from saigbench.core.problem import Background
 from saigbench.modalities import modality_of
-from saigbench.models import checkup, training
+from saigbench.models import calling, checkup, training
 from saigbench.models.adapters import estimator
 from saigbench.models.job import Job
 from saigbench.models.predictor import Model
@@ -63,7 +63,9 @@ def prepare(
         count = min(_CHECKED_ROWS, task.available("test") or _CHECKED_ROWS)
         rows = task.draw(0, count, unit.seed, "test").inputs
     given = task.layout, probe, how, len(task.classes), rows
-    model, other = checkup.checked(trained, *given), _without_removals(unit, job)
+    with calling.tally() as calls:
+        model = checkup.checked(trained, *given)
+    model.meter.earlier, other = sum(calls), _without_removals(unit, job)
     plain = None if other is None else checkup.checked(other, *given)
     column = None if unit.target is None else checkup.column_of(model, unit.target, task.classes)
     return Ready(model, key, background, plain, column)

@@ -104,6 +104,8 @@ def _measured(
 ) -> Prepared:
     task, ready = unit.task, made_ready(unit, settings, work, tell)
     model, background = _keyed(unit, settings, ready), ready.background
+    if settings.max_evaluations is not None:
+        ready.model.meter.cap = settings.max_evaluations - (record.evaluations or 0)
     record = record.but(background=work.store.put_background(background))
     first = Scenes(task, unit.seed, 0, min(8, record.samples))
     tell("ground truth", 0)
@@ -120,24 +122,21 @@ def _measured(
             chunk=unit.chunk,
         )
         sample = Reference(**found.arrays)
-    # Top reasons are scored by both ground truths, unless that would cost too many images.
-    both = settings.top and task.layout.baseline == "background"
+    shared = {"model": model, "background": background, "kind": settings.kind, "sample": sample}
+    shared |= {"column": ready.column, "only_correct": settings.only_correct, "effort": unit.effort}
+    pieces = [
+        Scenes(task, unit.seed, span.start, span.stop - span.start)
+        for span in spans(record.samples, min(unit.chunk, unit.step or unit.chunk))
+    ]
+    work.discard_stale(
+        steps.problem, steps.problem_holds, len(pieces), lambda n: shared | {"scenes": pieces[n]}
+    )
 
-    def posed(span: slice) -> str:
-        tell("ground truth", span.start / record.samples)
-        return work.step(
-            steps.problem,
-            steps.problem_holds,
-            model=model,
-            scenes=Scenes(task, unit.seed, span.start, span.stop - span.start),
-            background=background,
-            kind="shapley" if both else settings.kind,
-            column=ready.column,
-            sample=sample,
-            only_correct=settings.only_correct,
-        ).key
+    def posed(scenes: Scenes) -> str:
+        tell("ground truth", scenes.start / record.samples)
+        return work.step(steps.problem, scenes=scenes, **shared).key
 
-    record = record.but(steps=work.workers.each(posed, spans(record.samples, unit.chunk)))
+    record = record.but(steps=work.workers.each(posed, pieces))
     problem = partial(work.store.problem, record, background=background)
     tell("audit", 0)
     plain = ready.plain and Keyed(ready.plain, key_of(ready.plain.signature))

@@ -24,8 +24,13 @@ from saigbench.scoring.protocols import checks, responses
 from saigbench.scoring.score import Answer, Offer, score
 from saigbench.truth.measure import Scenes, pose
 from saigbench.truth.reference import Reference, reference
+from saigbench.truth.shapley import Effort
 
 _WATCHED_ROWS = 32
+
+
+class ModelChanged(InputError):
+    """An explainer changed the model."""
 
 
 def agree(found: Floats, expected: Floats) -> bool:
@@ -58,9 +63,10 @@ def problem(
     column: int | None,
     sample: Reference | None,
     only_correct: bool,
+    effort: Effort | None,
 ) -> Arrays:
     columns = None if column is None else np.full(scenes.count, column)
-    posed = pose(model, scenes, background, kind, columns, sample)
+    posed = pose(model, scenes, background, kind, columns, sample, effort)
     if only_correct:
         predicted = evidence.predicted_classes(model, scenes.task, posed.inputs)
         posed = replace(posed, left_out=predicted != posed.labels)
@@ -88,8 +94,8 @@ def attributions(
 ) -> Arrays:
     """`check` names the sanity check, if this is one."""
     if isinstance(stored := explainer.function, Stored):
-        asked = question.samples, question.targets, question.layout, model.columns
-        return vars(Explained.given(stored(*asked)))
+        asked = question.inputs, question.samples, question.targets, question.layout
+        return vars(Explained.given(stored(*asked, model.columns)))
     if check == sanity.WEIGHTS:
         model = randomised(model, seed)
     elif check == sanity.CLASS:
@@ -108,7 +114,7 @@ def attributions(
     except Inapplicable as reason:
         found = {"skipped": np.array(str(reason))}
     if not agree(watched(), before):
-        raise InputError(
+        raise ModelChanged(
             f"The explainer '{explainer.name}' changed the model, so no score would be of the "
             "model that was given. Let it work on a copy.deepcopy(model), and load the model again."
         )
@@ -118,7 +124,12 @@ def attributions(
 def attributions_hold(stored: Arrays, question: Question, **others: object) -> bool:
     """Whether the explainer still gives the stored answers for the first and the last input."""
     rows = np.unique([0, len(question.samples) - 1])
-    again = attributions(question=question[rows], **others)  # type: ignore[arg-type]
+    try:
+        again = attributions(question=question[rows], **others)  # type: ignore[arg-type]
+    except ModelChanged:
+        raise
+    except InputError:  # It comes again when the step is computed, unless it came of two rows.
+        return False
     answered = "attributions" in stored and "attributions" in again
     return answered and agree(again["attributions"], stored["attributions"][rows])
 

@@ -32,6 +32,8 @@ class Study:
     Otherwise an answer of the wrong shape is an error, and a method that raises has failed."""
     keep_steps: bool = True
     """Whether a later run may reuse the steps, once this one has finished."""
+    estimate: str = ""
+    """Of its cost, to be shown before it starts."""
 
     @property
     def metrics(self) -> dict[str, Metric]:

@@ -64,6 +64,29 @@ class Work:
         plain = {k: v.value if isinstance(v, Keyed) else v for k, v in arguments.items()}
         return self.workers.call(partial(function, **plain))
 
+    def _key(self, function: Callable[..., Arrays], arguments: Mapping[str, object]) -> str:
+        if not self.store.lasting:
+            return f"{function.__name__}-{next(self._numbers)}"
+        return f"{function.__name__}-{digest(code_key(), libraries(), key_of(arguments))}"
+
+    def discard_stale(
+        self,
+        function: Callable[..., Arrays],
+        still_holds: Callable[..., bool],
+        count: int,
+        arguments: Callable[[int], Mapping[str, object]],
+    ) -> None:
+        """For `count` steps of the same code: the first and last that are stored speak for all."""
+        keys = [
+            self._key(function, arguments(n)) for n in range(count if self.store.lasting else 0)
+        ]
+        stored = [n for n, key in enumerate(keys) if self.store.has(key)]
+        for n in dict.fromkeys(stored[:1] + stored[-1:]):
+            found = self.store.find(keys[n])
+            if found and not self.call(still_holds, stored=found, **arguments(n)):
+                for key in keys:
+                    self.store.discard(key)
+
     def step(
         self,
         function: Callable[..., Arrays],
@@ -76,11 +99,7 @@ class Work:
         A key cannot see all that a user's code depends on. For such code, the stored result is
         used only if `still_holds(stored=..., **arguments)`.
         """
-        if self.store.lasting:
-            key = f"{function.__name__}-{digest(code_key(), libraries(), key_of(arguments))}"
-        else:
-            key = f"{function.__name__}-{next(self._numbers)}"
-        found = self.store.find(key)
+        found = self.store.find(key := self._key(function, arguments))
         # An error may have been a passing one, so a step that met one is tried again.
         usable = found is not None and not any(found.get("errors", ()))
         if (

@@ -19,7 +19,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 _LISTS = {"task": "tasks", "model": "models", "explainer": "explainers"}
 _PLURALS = _LISTS | {"metric": "metrics"}
 _SHORTHANDS = ("data", "label", "id", "time")
-FREE = {"show_inputs", "batch_size", "estimate", "jobs", "scheduler", "out"}
+FREE = {"show_inputs", "max_evaluations", "batch_size", "estimate", "jobs", "scheduler", "out"}
 """The settings that change how a run is carried out, and never its scores."""
 
 
@@ -45,6 +45,9 @@ class Settings(BaseModel):
     only_correct: bool = False
     top: Annotated[int, Field(ge=1)] | None = None
     """How many reasons must be right. With it, top reasons are scored."""
+    second_question: bool = True
+    """Whether top reasons are also scored by the kind of ground truth that does not rank."""
+    max_evaluations: Annotated[int, Field(ge=0)] | None = None
     focus: str | None = None
     budget: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     protocols: bool = False

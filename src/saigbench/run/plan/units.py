@@ -14,6 +14,7 @@ from saigbench.run.plan.settings import Settings
 from saigbench.run.plan.subjects import Subject, subject_from
 from saigbench.run.plan.sweeps import swept
 from saigbench.run.plan.tasks import task_of
+from saigbench.truth.shapley import Effort
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Unit:
     background: Background | None = None
     """By default it is drawn from the task's training inputs."""
     background_rows: int = 100
+    effort: Effort | None = None
+    """For Shapley values, where both kinds of ground truth are scored."""
+    step: int | None = None
+    """Inputs per stored step, if that is to be fewer than `chunk`."""
     about: Options = field(default_factory=dict)
     """More fields for its record."""
 
