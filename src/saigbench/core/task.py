@@ -1,4 +1,4 @@
-"""A task draws scenes. A scene has K components, and renders for any choice of which are kept."""
+"""A task draws inputs. An input has K parts, and renders for any choice of which are kept."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -21,14 +21,14 @@ Split = Literal["train", "test"]
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """N scenes of a task."""
+    """N inputs of a task."""
 
     inputs: Inputs
-    """(N, *shape): the scenes with every component kept."""
+    """(N, *shape): the inputs with every part kept."""
     labels: Ints
     """int64 (N,)."""
     masks: Bools
-    """Where each component is uppermost. Broadcasts to (N, K, *shape)."""
+    """Where each part is uppermost. Broadcasts to (N, K, *shape)."""
     renderer: Callable[[Bools, int], Floats]
     """(keep (N, K), draw) -> inputs."""
     posterior: Callable[[Bools], Floats] | None = None
@@ -36,12 +36,12 @@ class Batch:
     draws: int = 1
     """How many ways there are to fill in a removal. Truth is the mean over them."""
     measured: Bools | None = None
-    """The features that map metrics look at, shaped like one mask per scene. None means all."""
+    """The features that map metrics look at, shaped like one mask per input. None means all."""
     scenery: Callable[[int], Scenery] | None = None
     layout: Layout | None = None
     classes: tuple[str, ...] = ()
     as_given: "Callable[[], Batch] | None" = None
-    """The same scenes, as `Task.as_given` draws them."""
+    """The same inputs, as `Task.as_given` draws them."""
 
     def __post_init__(self) -> None:
         masks = np.asarray(self.masks, bool)
@@ -57,12 +57,12 @@ class Batch:
         return len(self.inputs)
 
     def render(self, keep: ArrayLike, draw: int = 0) -> Floats:
-        """The scenes with only some components kept. bool (K,) or (N, K) -> (N, *shape)."""
+        """The inputs with only some parts kept. bool (K,) or (N, K) -> (N, *shape)."""
         kept, shape = np.asarray(keep), self.masks.shape[:2]
         flags = kept.dtype == bool or np.isin(kept, (0, 1)).all()
         if kept.shape not in (shape, shape[1:]) or not flags:
             raise InputError(
-                f"keep must be True or False per component, shaped {shape[1:]} or {shape}. "
+                f"keep must be True or False per part, shaped {shape[1:]} or {shape}. "
                 f"It is {kept.dtype}, shaped {kept.shape}."
             )
         if not 0 <= draw < self.draws:
@@ -120,16 +120,16 @@ class Task(ABC):
     """What a reader of results on this task should know."""
     warnings: tuple[str, ...] = ()
     class_parts: Ints | None = None
-    """For FunnyBirds' protocols: (C, 5), each class's variant of the first five components."""
+    """For FunnyBirds' protocols: (C, 5), each class's variant of the first five parts."""
     removal: Removal = Removal()
     training: Training = Training()
 
     @abstractmethod
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
-        """Scenes start..start + count. Scene i depends only on the options, split, seed and i."""
+        """Inputs start..start + count. Input i depends only on the options, split, seed and i."""
 
     def available(self, split: Split) -> int | None:
-        """How many scenes the split holds. None means as many as are asked for."""
+        """How many inputs the split holds. None means as many as are asked for."""
         return None
 
     def as_given(self) -> "Task":
@@ -141,16 +141,16 @@ class Task(ABC):
         return self
 
     def sample(self, count: int, seed: int = 0, split: Split = "test") -> Batch:
-        """The first `count` scenes of a split, with every component kept."""
+        """The first `count` inputs of a split, with every part kept."""
         if split not in ("train", "test"):
             raise unknown("split", split, ("train", "test"))
         if not isinstance(count, int | np.integer) or count < 1:
-            raise InputError(f"Ask for a whole number of scenes, 1 or more, not {count!r}.")
+            raise InputError(f"Ask for a whole number of inputs, 1 or more, not {count!r}.")
         limit = self.available(split)
         if limit is not None and count > limit:
-            raise InputError(f"The {split} split holds {limit} scenes; {count} were asked for.")
+            raise InputError(f"The {split} split holds {limit} inputs; {count} were asked for.")
         needed = float(count) * (self.layout.size * (12 + 2 * len(self.components)) + 8000)
-        check_fits(f"A sample of {count:,} scenes", needed, "Ask for fewer, or smaller ones.")
+        check_fits(f"A sample of {count:,} inputs", needed, "Ask for fewer, or smaller ones.")
         batch = self.draw(0, int(count), seed, split)
         return replace(
             batch,
@@ -160,7 +160,7 @@ class Task(ABC):
         )
 
     def examples(self, start: int, count: int, seed: int, removals: bool = True) -> Examples:
-        """Training scenes, half of which have lost components unless `removals` is off."""
+        """Training inputs, half of which have lost parts unless `removals` is off."""
         keep = training_keep(start, count, len(self.components), seed, removals)
         held, inputs, targets = self.available("train") or start + count, [], []
         while len(keep):  # A finite training set starts again when it ends.
@@ -184,14 +184,14 @@ class Task(ABC):
 
 
 def lose_some(uniforms: Floats, most: int) -> Bools:
-    """Lose from 1 to `most` components, chosen evenly. Uniforms (N, K + 1) -> keep (N, K)."""
+    """Lose from 1 to `most` parts, chosen evenly. Uniforms (N, K + 1) -> keep (N, K)."""
     lost = 1 + (uniforms[:, :1] * most).astype(int)
     keep: Bools = uniforms[:, 1:].argsort(axis=1).argsort(axis=1) >= lost
     return keep
 
 
 def training_keep(start: int, count: int, components: int, seed: int, removals: bool) -> Bools:
-    """Half the training scenes stay whole; the others lose a random number of components."""
+    """Half the training inputs stay whole; the others lose a random number of parts."""
     uniforms = uniform_rows(start, count, components + 2, "removals", seed)
     whole = uniforms[:, :1] < (0.5 if removals else 1.0)
     keep: Bools = whole | lose_some(uniforms[:, 1:], components)

@@ -1,4 +1,4 @@
-"""Fitting scikit-learn-style estimators on scenes with removals."""
+"""Fitting scikit-learn-style estimators on inputs with removals."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ Trees = Annotated[int, Field(ge=1, le=10_000)]
 def fit(unfitted: BaseEstimator, job: Job, scenes: int | None = None) -> BaseEstimator:
     """Fit a copy. Its classes are the task's class numbers."""
     count = scenes or job.scenes(10_000, 10, 2000)
-    check_fits(f"Fitting on {count:,} scenes", 16.0 * count * job.task.layout.size, "Lower scenes.")
+    check_fits(f"Fitting on {count:,} inputs", 16.0 * count * job.task.layout.size, "Lower scenes.")
     examples = job.examples(0, count)
     # Estimators take one label per row, so each row draws its label from its posterior.
     cumulative = examples.targets.cumsum(axis=1, dtype=np.float64)

@@ -28,6 +28,6 @@ class Job:
         return replace(found, inputs=modality_of(self.task.layout).in_training(found.inputs))
 
     def scenes(self, endless: int, epochs: int, least: int = 0) -> int:
-        """How many scenes to train on: `endless` of a generated task, `epochs` of a finite one."""
+        """How many inputs to train on: `endless` of a generated task, `epochs` of a finite one."""
         held = self.task.available("train")
         return endless if held is None else min(max(epochs * held, least), max(endless, 3 * held))

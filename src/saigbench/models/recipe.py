@@ -1,4 +1,4 @@
-"""Training a torch module on a task's scenes and removals."""
+"""Training a torch module on a task's inputs and removals."""
 
 import copy
 import threading
@@ -26,14 +26,14 @@ _GLOBAL_GENERATOR = threading.RLock()
 class Recipe:
     scenes: int
     passes: int = 1
-    """How often each scene is used. Above 1 where drawing a scene costs as much as learning it."""
+    """How often each input is used. Above 1 where drawing an input costs as much as learning it."""
     batch: int = 64
     rate: float = 4e-3
     decay: float = 0.01
     odds: bool = False
     """Add a binary cross-entropy per class, so that each logit is also its class's log-odds."""
     smoothing: float = 0.0
-    """Label smoothing. It caps the logit of a class that is certain, so that a component which adds
+    """Label smoothing. It caps the logit of a class that is certain, so that a part which adds
     no information adds nothing to the logit either."""
     on_logits: bool = False
     """Fit the logits to the targets' logarithms, centred over the classes. That is sooner learnt
@@ -62,7 +62,7 @@ def _on_threads(threads: int | None) -> Iterator[None]:
 def _batches(
     job: Job, recipe: Recipe, order: torch.Generator
 ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """Whole batches, from pools of scenes that are small enough to keep memory flat."""
+    """Whole batches, from pools of inputs that are small enough to keep memory flat."""
     pool = recipe.batch * max(1, min(128, _POOL_VALUES // job.task.layout.size // recipe.batch))
     for span in spans(recipe.scenes // recipe.batch * recipe.batch, pool):
         examples = job.examples(span.start, span.stop - span.start)

@@ -74,6 +74,6 @@ def vit(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
             torch.from_numpy(job.examples(0, 64).inputs), len(job.task.classes)
         )
 
-    # With no convolutions to guide it, it needs as many scenes on an easy rule as on a hard one.
+    # With no convolutions to guide it, it needs as many inputs on an easy rule as on a hard one.
     recipe = default_recipe(job, scenes or job.scenes(100_000, 20))
     return reference_net("vit", build, job, replace(recipe, rate=2e-3))

@@ -1,4 +1,4 @@
-"""Tasks: sources of scenes whose components can be removed."""
+"""Tasks: sources of inputs whose parts can be removed."""
 
 from saigbench.core.catalogue import Catalogue, Entry
 

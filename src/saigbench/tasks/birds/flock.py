@@ -22,7 +22,7 @@ Strength = Annotated[float, Field(ge=0, le=1)]
 DEFAULT_STRENGTH = 0.9
 DISTRACTORS = ("distractor-1", "distractor-2", "distractor-3")
 _LAYERS = (DISTRACTORS[0], "tail", "feet", "beak", "body", "wings", "eye", "marker")
-_PER_SCENE, _PER_COMPONENT = 12, 10
+_PER_BIRD, _PER_PART = 12, 10
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class BirdTask(SecretTask):
     def _view(self, flock: Flock) -> View:
         """Of all that is drawn, a fixed body included."""
 
-    def _components_view(self, flock: Flock) -> View:
+    def _removable_view(self, flock: Flock) -> View:
         view, body = self._view(flock), len(PARTS)
         if "body" in self.components:
             return view
@@ -100,10 +100,10 @@ class BirdTask(SecretTask):
         )
 
     def _flock(self, start: int, count: int, seed: int, split: Split) -> Flock:
-        width = _PER_SCENE + _PER_COMPONENT * len(self._parts)
+        width = _PER_BIRD + _PER_PART * len(self._parts)
         uniforms = uniform_rows(start, count, width, "birds", split, seed)
         pick, honest, lie, size, tilt, right, up = uniforms[:, :7].T
-        own = uniforms[:, _PER_SCENE:].reshape(count, -1, _PER_COMPONENT)
+        own = uniforms[:, _PER_BIRD:].reshape(count, -1, _PER_PART)
         choices = [len(part.variants) for part in self._parts.values()]
         variants = (own[:, :, 0] * choices).astype(np.int64)
         if self.secret:
@@ -157,12 +157,12 @@ class BirdTask(SecretTask):
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
         flock = self._flock(start, count, seed, split)
-        view = self._components_view(flock)
+        view = self._removable_view(flock)
         masks, order = view.masks(), np.arange(len(self.components))
         objects = [self.components.index(name) for name in DISTRACTORS if name in self._parts]
 
         def scenery(index: int) -> Scenery:
-            alone = self._components_view(self._flock(start + index, 1, seed, split))
+            alone = self._removable_view(self._flock(start + index, 1, seed, split))
             return Scenery(
                 [[mask] for mask in masks[index, : len(PARTS)]],
                 list(masks[index, objects]),
@@ -182,4 +182,4 @@ class BirdTask(SecretTask):
         flock = self._flock(start, count, seed, "train")
         keep = training_keep(start, count, len(self.components), seed, removals)
         targets = self._posterior(flock, keep).astype(np.float32)
-        return Examples(self._components_view(flock).render(keep), targets)
+        return Examples(self._removable_view(flock).render(keep), targets)

@@ -9,14 +9,14 @@ from saigbench.core.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Polygons:
-    """The same P polygons in each of N scenes, from the bottom layer to the top."""
+    """The same P polygons in each of N inputs, from the bottom layer to the top."""
 
     points: Floats
     """Complex (N, V): all vertices, polygon after polygon."""
     polygon: Ints
     """(V,): the polygon of each vertex."""
     owner: Ints
-    """(P,): the component of each polygon."""
+    """(P,): the part of each polygon."""
 
     @property
     def following(self) -> Ints:
@@ -55,7 +55,7 @@ def cover(polygons: Polygons, size: int) -> Ints:
 
 
 def reach(polygons: Polygons, components: int, rays: int) -> Floats:
-    """How far each component extends from the origin along each ray. -> float32 (N, K, rays).
+    """How far each part extends from the origin along each ray. -> float32 (N, K, rays).
 
     Ray 0 points down and forwards, between the parts, and the rays go anticlockwise.
     """

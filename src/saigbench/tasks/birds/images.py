@@ -53,8 +53,8 @@ class Canvas:
         return remaining
 
     def masks(self) -> Bools:
-        component = np.append(-1, self._owner).astype(np.int8)[_UPPERMOST[self._cover]]
-        return np.stack([component == each for each in range(self._owner.max() + 1)], axis=1)
+        owner = np.append(-1, self._owner).astype(np.int8)[_UPPERMOST[self._cover]]
+        return np.stack([owner == each for each in range(self._owner.max() + 1)], axis=1)
 
 
 class Binary(BirdTask):

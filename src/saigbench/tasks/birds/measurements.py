@@ -31,7 +31,7 @@ class BirdTable(BirdTask):
         strength: Strength = DEFAULT_STRENGTH,
     ) -> None:
         super().__init__(rule, strength, rule_seed, distractors=True)
-        # Variants that are easily confused would make every part matter a little, in every scene.
+        # Variants that are easily confused would make every part matter a little, in every input.
         self._kinds = dict.fromkeys(FIVE_EACH, 5) if self._five_each else _KINDS
         columns: list[str] = []
         groups: list[int] = []
