@@ -1,6 +1,7 @@
 """A small vision transformer: square patches, a class token and plain softmax attention."""
 
 from dataclasses import replace
+from typing import Literal
 
 import torch
 from torch import nn
@@ -11,6 +12,7 @@ from saigbench.models.recipe import reference_net
 from saigbench.models.small import Standardise, default_recipe
 
 _PATCHES, _WIDTH, _DEPTH, _HEADS = 8, 64, 3, 4
+Stem = Literal["linear", "convolutions"]
 
 
 class Attention(nn.Module):
@@ -41,17 +43,33 @@ class Block(nn.Module):
         return outputs
 
 
+def _convolutions(channels: int, patch: tuple[int, int]) -> nn.Module:
+    """A token per patch, from up to three strided convolutions that also see around it."""
+    layers: list[nn.Module] = []
+    for width in (16, 32):
+        if patch[0] % 2 == patch[1] % 2 == 0:
+            layers += [nn.Conv2d(channels, width, 4, 2, 1, bias=False), nn.BatchNorm2d(width)]
+            layers.append(nn.ReLU())
+            channels, patch = width, (patch[0] // 2, patch[1] // 2)
+    last = nn.Conv2d(channels, _WIDTH, (patch[0] + 2, patch[1] + 2), patch, 1, bias=False)
+    return nn.Sequential(*layers, last, nn.BatchNorm2d(_WIDTH), nn.ReLU())
+
+
 class VisionTransformer(nn.Module):
-    def __init__(self, examples: torch.Tensor, classes: int) -> None:
+    def __init__(self, examples: torch.Tensor, classes: int, stem: Stem = "linear") -> None:
         """`examples` (N, C, H, W) give the inputs' shape and scale."""
         super().__init__()
         _, channels, height, width = examples.shape
         self.entrance = Standardise(examples)
         patch = height // _PATCHES, width // _PATCHES
-        self.patches = nn.Conv2d(channels, _WIDTH, patch, patch)
+        if stem == "linear":
+            self.patches: nn.Module = nn.Conv2d(channels, _WIDTH, patch, patch)
+            depth, spread = _DEPTH, 0.5
+        else:  # The convolutions take the place of a block.
+            self.patches, depth, spread = _convolutions(channels, patch), _DEPTH - 1, 0.3
         self.class_token = nn.Parameter(torch.zeros(1, 1, _WIDTH))
-        self.positions = nn.Parameter(0.5 * torch.randn(1, _PATCHES**2, _WIDTH))
-        self.blocks = nn.Sequential(*(Block(_WIDTH, _HEADS) for _ in range(_DEPTH)))
+        self.positions = nn.Parameter(spread * torch.randn(1, _PATCHES**2, _WIDTH))
+        self.blocks = nn.Sequential(*(Block(_WIDTH, _HEADS) for _ in range(depth)))
         self.head = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, classes))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
@@ -61,7 +79,10 @@ class VisionTransformer(nn.Module):
         return logits
 
 
-def vit(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
+def vit(job: Job, *, scenes: Scenes | None = None, stem: Stem | None = None) -> nn.Module:
+    """On a graded task the stem is convolutional: a linear one learns small parts too slowly."""
+    graded = job.task.training.graded
+    chosen: Stem = stem or ("convolutions" if graded else "linear")
     _, height, width = job.task.layout.shape
     if height % _PATCHES or width % _PATCHES:
         raise InputError(
@@ -71,9 +92,12 @@ def vit(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
 
     def build() -> nn.Module:
         return VisionTransformer(
-            torch.from_numpy(job.examples(0, 64).inputs), len(job.task.classes)
+            torch.from_numpy(job.examples(0, 64).inputs), len(job.task.classes), chosen
         )
 
+    if graded:
+        recipe = replace(default_recipe(job, scenes or job.scenes(30_000, 20)), batch=32, rate=3e-3)
+        return reference_net("vit", build, job, recipe)
     # With no convolutions to guide it, it needs as many inputs on an easy rule as on a hard one.
     recipe = default_recipe(job, scenes or job.scenes(100_000, 20))
     return reference_net("vit", build, job, replace(recipe, rate=2e-3))
