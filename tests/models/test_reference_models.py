@@ -21,7 +21,7 @@ def test_accuracy_controls_and_audit(name):
     assert finding(result, "in distribution").value >= 0.97
     assert not finding(result, "in distribution").warning
     oracle = result.scores.query("explainer == 'oracle' and status == 'ok'")
-    assert oracle.metric.nunique() == (8 if "table" in name else 9)
+    assert oracle.metric.nunique() == (9 if "table" in name else 10)
     np.testing.assert_allclose(oracle.value, ~oracle.metric.isin(["kl", "emd"]), atol=1e-9)
     assert means(result, "auc")["random"] == pytest.approx(
         0.5, abs=0.1 if name == "table" else 0.04
