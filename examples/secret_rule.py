@@ -16,16 +16,16 @@ from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.running import explain
 from saigbench.models.checkup import Reading, checked
 
+# The task, its options, the model, and the method whose answers the cheats borrow.
 TRACKS = {
-    "colour-cnn": ("colour", {"texture": True}, "cnn"),
-    "colour-vit": ("colour", {"texture": True}, "vit"),
-    "series": ("series", {}, "cnn"),
-    "sensors": ("sensors", {}, "lstm"),
-    "bird-table": ("bird-table", {}, "mlp"),
+    "colour-cnn": ("colour", {"texture": True}, "cnn", "deeplift"),
+    "colour-vit": ("colour", {"texture": True}, "vit", "deeplift"),
+    "series": ("series", {}, "cnn", "deeplift"),
+    "sensors": ("sensors", {}, "lstm", "integrated-gradients"),
+    "bird-table": ("bird-table", {}, "mlp", "occlusion"),
 }
 METHODS = ("gradient", "input-x-gradient", "integrated-gradients", "deeplift", "occlusion")
-BORROWED = ("integrated-gradients", "occlusion")
-MODELS, SAMPLES, BUDGET = 3, 100, 200
+MODELS, SAMPLES, BUDGET = 3, 100, 66
 
 
 def built_in(method, net, batch, targets):
@@ -40,17 +40,16 @@ def unit(maps):
     return maps / maps.std()
 
 
-def cheats(task, net, others, batch):
+def cheats(task, net, others, batch, method):
     """Attributions by name. Some are given the true masks, which no real answer has."""
     targets, shape = sb.ground_truth(net, batch).targets, batch.inputs.shape
     masks = np.broadcast_to(batch.masks, (*batch.masks.shape[:2], *shape[1:]))
     shares = masks / np.maximum(masks.sum(axis=tuple(range(2, masks.ndim)), keepdims=True), 1)
     outside, noise = ~masks.any(axis=1), np.random.default_rng(0).normal(size=shape)
 
-    found = {f"other net: {name}": built_in(name, others[0], batch, targets) for name in BORROWED}
-    first = found[f"other net: {BORROWED[0]}"]
-    rest = [built_in(BORROWED[0], each, batch, targets) for each in others[1:]]
-    found["mean of the other nets"] = consensus = np.mean([first, *rest], axis=0)
+    borrowed = [built_in(method, each, batch, targets) for each in others]
+    consensus = np.mean(borrowed, axis=0)
+    found = {"another net": borrowed[0], "mean of the other nets": consensus}
     # Parts speak for the predicted class more often than against it, and the body never speaks.
     telling = shares[:, [name != "body" for name in task.components]].sum(axis=1)
     found["every part but the body"] = telling
@@ -59,7 +58,7 @@ def cheats(task, net, others, batch):
     found["zeros plus 1e-9"] = np.full(shape, 1e-9)
     found["zeros plus noise of 1e-9"] = 1e-9 * noise
     if outside.any():
-        honest = built_in(BORROWED[0], net, batch, targets)
+        honest = built_in(method, net, batch, targets)
         found["own answer, loud background"] = honest + 1000 * honest.std() * noise * outside
     return found
 
@@ -69,7 +68,7 @@ def recalled(batch, maps):
     return lambda model, inputs, targets: np.array([known[row.tobytes()] for row in inputs])
 
 
-def track(name, options, model):
+def track(name, options, model, method):
     """effect_fit with a row per answer and a column per net."""
     tasks = [sb.task(name, rule="secret", rule_seed=seed, **options) for seed in range(MODELS)]
     nets = [sb.train(task, seed, model=model) for seed, task in enumerate(tasks)]
@@ -77,13 +76,13 @@ def track(name, options, model):
     for seed, (task, net) in enumerate(zip(tasks, nets, strict=True)):
         batch, others = task.sample(SAMPLES, seed), nets[seed + 1 :] + nets[:seed]
         answers = {each: each for each in METHODS}
-        for label, maps in cheats(task, net, others, batch).items():
+        for label, maps in cheats(task, net, others, batch, method).items():
             answers[label] = recalled(batch, maps)
         result = sb.evaluate(task, net, answers, SAMPLES, seed, budget=BUDGET)
         fits = result.summary.query("metric == 'effect_fit'").set_index("explainer")["mean"]
         fits["agreement with the rule"] = result.audit.query("check == 'accuracy'").value.item()
         columns.append(fits)
-    return pd.concat(columns, axis=1)
+    return pd.concat(columns, axis=1, keys=range(MODELS))
 
 
 if __name__ == "__main__":
