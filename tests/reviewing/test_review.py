@@ -86,7 +86,8 @@ def test_above_twelve_columns_the_sampling_error_is_shown_and_honest():
     def products(x):
         return x.reshape(-1, 5, 3).prod(axis=2).sum(axis=1)
 
-    result = sb.review(products, rows, np.zeros((2, 15)), ["occlusion"], target="value")
+    given = products, rows, np.zeros((2, 15)), ["occlusion"]
+    result = sb.review(*given, target="value", kind="shapley")
     arrays = arrays_of(result)
     misses = arrays["shapley"] - rows.reshape(-1, 5, 3).prod(axis=2).repeat(3, axis=1) / 3
     assert np.std(misses / arrays["errors"]) == pytest.approx(1, abs=0.2)
@@ -217,7 +218,8 @@ def test_a_users_tree_shap_matches_ours_and_mixed_columns_are_skipped():
 def test_tree_shap_reads_a_sparse_matrix_as_xgboost_does(loans):
     frame, labels = loans[0][["home", "late", "age"]], loans[1] == "bad"
     model = make_pipeline(OneHotEncoder(), xgboost.XGBClassifier(n_estimators=5, n_jobs=1))
-    result = sb.review(model.fit(frame, labels), frame[:5], frame[5:15], ["shap-tree"], top=1)
+    given = model.fit(frame, labels), frame[:5], frame[5:15], ["shap-tree"]
+    result = sb.review(*given, top=1, kind="shapley")
     arrays = arrays_of(result)
     np.testing.assert_allclose(
         *(arrays[k].sum(axis=1) for k in ("by shap-tree", "shapley")), atol=1e-4
@@ -252,7 +254,7 @@ def test_images_are_cut_into_cells():
         fill = background.mean(axis=(0, 2, 3), keepdims=True)
         return (inputs - fill) * model[1].weight[targets].detach().numpy().reshape(inputs.shape)
 
-    result = sb.review(net, images[:5], images[5:], [from_the_fill])
+    result = sb.review(net, images[:5], images[5:], [from_the_fill], kind="shapley")
     assert len(result.features) == 16
     assert both_questions(result, "from_the_fill") == [1, 1]
 
