@@ -123,3 +123,9 @@ def test_values_and_codes_per_group_on_a_choice_of_rows():
 def test_attributions_for_the_other_class_are_pointed_out():
     with pytest.warns(sb.SaigbenchWarning, match="another class"):
         assert finding(review({"other": -TRUTH}), "explainer").value == 1
+
+
+def test_a_saved_index_of_other_rows_is_not_read_by_place(tmp_path):
+    codes(TRUTH).set_axis(range(100, 112)).to_csv(tmp_path / "sent.csv")
+    with pytest.raises(sb.InputError, match="lacks the row 'L0'"):
+        review([tmp_path / "sent.csv"])

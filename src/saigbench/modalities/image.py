@@ -107,8 +107,8 @@ class Image(Modality):
         return 1.55
 
     def draw_input(self, panel: Panel, x: Floats) -> None:
-        image = x.transpose(1, 2, 0).clip(0, 1) if len(x) == 3 else x.mean(axis=0)
-        low, high = min(0, x.min()), max(1, x.max())
+        low, high = min(0, x.min()), max(1, x.max())  # A user's images may be normalised.
+        image = (x.transpose(1, 2, 0) - low) / (high - low) if len(x) == 3 else x.mean(axis=0)
         panel.axes.imshow(image, cmap="gray_r", vmin=low, vmax=high, interpolation="nearest")
         _outline(panel, "white")
         panel.axes.set(xticks=[], yticks=[])

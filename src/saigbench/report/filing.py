@@ -18,7 +18,9 @@ def _by_score(findings: Findings, board: Board) -> str:
     ):
         text += f" It cannot be told apart from {listed(level)}."
     if main.best and references:
-        text += f" Only {listed(references)} can match this ground truth in full, by computing it."
+        text += (
+            f" Left out as the ground truth itself, and so right by design: {listed(references)}."
+        )
     return text
 
 

@@ -44,7 +44,7 @@ def _with_labels(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     parts = set(map(key, [*rows.layout.columns, *rows.components]))
     others = [name for name in frame if key(name) not in parts]
     found = [name for name in others if key(name) == key(rows.all_labels.name)]
-    if not found and isinstance(frame.index, pd.RangeIndex):
+    if not found and _texts(frame.index) == _texts(range(len(frame))):
         # A column of zeros is in any index from 0, but names only one row.
         known, half = set(_texts(rows.all_labels)), min(len(frame), len(rows.places)) / 2
         found = [n for n in others if len(known.intersection(_texts(frame[n]))) > half]
@@ -61,8 +61,10 @@ def _table_in(path: Path, rows: Rows, dialect: Dialect) -> pd.DataFrame:
     dialect = replace(dialect, known=known, text=(), wide=True)
     cells = named(read_cells(path, dialect))
     lines = cells.index if "way" in cells.attrs else None
-    frame = _with_labels(cells if lines is None else cells.reset_index(drop=True), rows)
-    frame = frame.loc[:, [not re.fullmatch(r"unnamed:? \d", key(name)) for name in frame]]
+    frame = cells if lines is None else cells.reset_index(drop=True)
+    if key(first := frame.columns[0]) in ("unnamed 1", "unnamed: 0"):  # As pandas saves an index.
+        frame = frame.set_index(first).rename_axis(None)
+    frame = _with_labels(frame, rows)
     spellings = {key(name): name for name in known[1:]}
     names = [name if name in known else spellings.get(key(name), name) for name in frame]
     if lines is not None:
@@ -91,6 +93,7 @@ def _in_order(frame: pd.DataFrame, rows: Rows, source: str) -> pd.DataFrame:
                 "Give it the rows' index, in their order, or name its index."
             )
         if len(given) == len(every) or set(given).isdisjoint(wanted):
+            rows.notes += (f"{source} does not name its rows, so they are matched by place.",)
             return pd.DataFrame(_by_place(frame, rows, source))
     if len(set(wanted)) < len(wanted):
         raise InputError(f"Two rows share a label, so {source} cannot be matched to them.")

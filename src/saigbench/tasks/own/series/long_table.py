@@ -44,7 +44,7 @@ def refuse_as_plain(frame: pd.DataFrame, way_out: str) -> None:
     }
     for owner in frame.columns[:8].union(frame.columns[-4:], sort=False):
         series, found = pd.factorize(frame[owner].astype(str))
-        order, size = series.argsort(kind="stable"), len(frame) / len(found)
+        order, size = series.argsort(kind="stable"), len(frame) / max(len(found), 1)
         same = np.diff(series[order]) == 0
         for name, (values, timelike) in clocks.items() if len(found) > 1 else ():
             # Times that never repeat may belong to an ordinary table that is sorted by date.
