@@ -6,7 +6,7 @@ import sys
 
 import torch
 
-from benchmarks import photos, pipeline, processes, review, sampling
+from benchmarks import photos, pipeline, processes, review, sampling, text
 
 GROUPS = {
     "engine": sampling.against_bare_passes,
@@ -22,6 +22,7 @@ GROUPS = {
     "growth": processes.growth,
     "memory": processes.many_inputs,
     "photos": photos.photos,
+    "text": text.truth,
 }
 
 if unknown := set(sys.argv[1:]) - GROUPS.keys():

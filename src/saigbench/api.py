@@ -200,7 +200,7 @@ def review(
     parts: str | Callable[..., Any] | None = None,
     windows: int | None = None,
     fill: str | None = None,
-    text: str | None = None,
+    text: str | Sequence[str] | None = None,
     preprocess: Callable[..., Any] | None = None,
     drop: Sequence[str] = (),
     index: str | None = None,

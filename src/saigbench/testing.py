@@ -9,6 +9,7 @@ from saigbench.core.problem import Background
 from saigbench.core.seeds import generator
 from saigbench.core.task import Batch, Task
 from saigbench.explainers.running import explain
+from saigbench.modalities import modality_of
 from saigbench.models import checkup
 from saigbench.run.plan.explainers import explainer_from
 from saigbench.tasks import create
@@ -24,10 +25,11 @@ def _expect(holds: object, problem: str) -> None:
 
 def _check_shapes(task: Task, batch: Batch) -> None:
     count, inputs = len(batch.labels), batch.inputs
-    _expect(inputs.dtype == np.float32, f"inputs are {inputs.dtype}, not float32")
+    if modality_of(task.layout).numeric:
+        _expect(inputs.dtype == np.float32, f"inputs are {inputs.dtype}, not float32")
+        _expect(np.isfinite(inputs).all(), "inputs are not finite")
     expected = (count, *task.layout.shape)
     _expect(inputs.shape == expected, f"inputs are shaped {inputs.shape}, not {expected}")
-    _expect(np.isfinite(inputs).all(), "inputs are not finite")
     _expect(batch.labels.dtype == np.int64, f"labels are {batch.labels.dtype}, not int64")
     _expect(np.isin(batch.labels, range(len(task.classes))).all(), "a label is not a class number")
     _expect(batch.masks.shape[1] == len(task.components), "there is not one mask per part")
@@ -44,7 +46,8 @@ def _check_removals(task: Task, batch: Batch, outside: float) -> None:
         _expect(
             np.array_equal(rendered, batch.render(keep)), "the same removal renders differently"
         )
-        change = np.abs(rendered - batch.inputs)
+        numeric = modality_of(task.layout).numeric
+        change = np.abs(rendered - batch.inputs) if numeric else rendered != batch.inputs
         inside = np.einsum("nk,nk...->n...", ~keep, batch.masks)
         _expect(
             (change * ~inside).sum() <= outside * change.sum(),

@@ -113,6 +113,8 @@ def _top_reasons(board: Board, reasons: Reasons) -> Iterator[Check]:
         else:
             same = reasons.agreement(arrays["first"], arrays["second"])
             yield Check("background", same, not same >= 0.7, {"rows": rows, "top": reasons.top})
+    if (fit := board.figure("other_fill")) is not None:
+        yield Check("other fill", fit, fit < 0.5)
     if 0 < (count := int(np.isfinite(arrays["shapley"]).all(axis=1).sum())) < unit.samples:
         yield Check("second question", count / unit.samples, facts={"count": count})
     if np.nan_to_num(arrays["errors"]).any():

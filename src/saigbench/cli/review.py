@@ -15,7 +15,7 @@ commands, _option = typer.Typer(), partial(flag, None)
 
 @commands.command()
 def review(
-    model: Annotated[str, Argument(help="A fitted model, as file.py:name or file.onnx.")],
+    model: Annotated[str, Argument(help="A fitted model, as file.py:name, file.onnx or hub:ID.")],
     rows: Annotated[Path, _option("The rows to explain: a file, or a folder of images.", "FILE")],
     background: Annotated[
         Path | None, _option("Typical rows, such as the training set.", "FILE")
@@ -64,7 +64,10 @@ def review(
     id: Annotated[str | None, _option("A long table: what tells series apart.", "COLUMN")] = None,
     time: Annotated[str | None, _option("A long table: its time.", "COLUMN")] = None,
     label: Annotated[str | None, _option("A table of series: their class.", "COLUMN")] = None,
-    text: Annotated[str | None, _option("The column of texts to explain.", "COLUMN")] = None,
+    text: Annotated[
+        list[str] | None,
+        _option("Texts to explain; twice for pairs. On a table: --keep-text.", "COLUMN"),
+    ] = None,
     preprocess: Annotated[
         str | None, _option("Images: file.py:function, from a PIL image to an array.", "NAME")
     ] = None,

@@ -13,6 +13,7 @@ from saigbench.models.adapters.onnx import is_file
 from saigbench.report import gate
 from saigbench.reviewing.rows import Given, RowOptions
 from saigbench.reviewing.study import study_of
+from saigbench.reviewing.texts import takes_only_texts
 from saigbench.run.execute.study import Study
 from saigbench.run.folder import records
 from saigbench.run.folder.ownership import opened
@@ -50,9 +51,6 @@ def _study(flags: Options, command: str) -> Study:
         | {"explainers": flags.get("explainer", []), "second_question": "one_question" not in flags}
     )
     decimal = checked("decimal", Decimal | None, flags.get("decimal"))
-    dialect = Dialect(
-        text=flags.get("keep_text", ()), missing=flags.get("missing", ()), decimal=decimal
-    )
     explainers: list[object] = [explainer_of(choice) for choice in settings.explainers]
     for each in flags.get("attributions", ()):
         shown_as, _, file = each.partition("=")
@@ -61,6 +59,12 @@ def _study(flags: Options, command: str) -> Study:
     if ":" in model and not model.startswith("hub:") and not is_file(model):
         name = model.rpartition(":")[2]
         model, source = subjects.loaded(model, None, settings.seed)
+    as_typed = list(flags.get("keep_text", ()))
+    # Texts need no background. On a table, which does, --text keeps a column as it is typed.
+    if "background" in flags and not (options.parts or options.fill or takes_only_texts(model)):
+        as_typed += flags.get("text", ())
+        options = options.model_copy(update={"text": None})
+    dialect = Dialect(text=as_typed, missing=flags.get("missing", ()), decimal=decimal)
     given = Given(model, flags["rows"], flags.get("background"), options, settings.seed, dialect)
     return study_of(given, explainers or None, settings, command, name, source)
 

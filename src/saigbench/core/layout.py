@@ -10,11 +10,12 @@ from pydantic import Field
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.series_form import SeriesForm
 
-Baseline = Literal["zeros", "mean", "background", "line"]
+Baseline = Literal["zeros", "mean", "background", "line", "delete", "mask"]
 AXES = {
     "image": {"C": "channels", "H": "height", "W": "width"},
     "series": {"C": "channels", "T": "time"},
     "table": {"F": "columns"},
+    "text": {"P": "parts"},
 }
 """Per modality, each axis of one input, by its letter."""
 _BY_AXES = {1: "table", 2: "series"}
@@ -41,6 +42,8 @@ class Layout:
     )
     """Tables: a name per group, in the order of their numbers, where the user knows them."""
     series: SeriesForm | None = None
+    text: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False, repr=False)
+    """A `TextForm`, where the inputs are a user's texts. It is not stored."""
 
     def __post_init__(self) -> None:
         if self.modality not in AXES:

@@ -1,14 +1,15 @@
 """What every kind of model offers, and which of its outputs is explained."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Floats, Inputs, Ints
+from saigbench.core.layout import Layout
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -29,6 +30,21 @@ class Inner:
     estimator: object
     rows: Callable[[Floats], object]
     """From our inputs to its own."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """One input as the embeddings of its tokens, without the special tokens at either end."""
+
+    network: "nn.Module"
+    """From (N, tokens, width), or from token ids (N, tokens), to a column per class."""
+    vectors: Floats
+    """(2, tokens, width): those of the input, and of the baseline."""
+    ids: "Tensor"
+    """(2, tokens), likewise."""
+    layer: "nn.Module"
+    """The one that embeds the ids."""
+    spans: Sequence[tuple[int, int]]
 
 
 class Predictor(Protocol):
@@ -59,6 +75,16 @@ class Predictor(Protocol):
     @property
     def evaluations(self) -> float:
         """Forward and backward passes so far."""
+
+    @property
+    def module(self) -> "nn.Module | None":
+        """The net inside, even if it takes tokens and so is no `network`."""
+
+    def tokens(self, x: Inputs) -> Sequence[tuple[int, int]]:
+        """The characters of each of an input's tokens. There are none without a tokenizer."""
+
+    def embedded(self, x: Inputs, baseline: str) -> "tuple[Predictor, Layout, Embedded]":
+        """The model as one of an input's embeddings. Raises Inapplicable if it has none."""
 
     def separate_count(self) -> AbstractContextManager[None]:
         """Within this, the counts start from 0. Afterwards they are what they were before it."""

@@ -88,6 +88,8 @@ class Problem:
     """(N,): how far the output moves on another input's background. NaN where that is the same."""
     by_draw: Floats = field(default_factory=_ABSENT)
     """(2, draws, n, K): the ground truth under each draw, of the first n inputs."""
+    other_removal: Floats = field(default_factory=_ABSENT)
+    """The first inputs' ground truth by removal under the modality's other fill, (few, K)."""
     left_out: Bools = field(default_factory=_ABSENT)
     """(N,): the inputs that are not scored, where a study asks for the correct ones alone."""
 

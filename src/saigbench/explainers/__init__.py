@@ -2,7 +2,7 @@
 
 from saigbench.core.catalogue import Catalogue, Entry
 
-_GRIDS, _SERIES, _TABLES = ("image", "series"), ("series",), ("table",)
+_GRIDS, _SERIES, _TABLES, _TEXTS = ("image", "series"), ("series",), ("table",), ("text",)
 
 
 def _entry(
@@ -36,12 +36,12 @@ EXPLAINERS = Catalogue(
         "attention-rollout": _entry(
             "rules.methods:attention_rollout",
             "attention, multiplied through the layers",
-            suits=_GRIDS,
+            suits=_GRIDS + _TEXTS,
         ),
         "attention-relevance": _entry(
             "rules.methods:attention_relevance",
             "attention times its gradient, through the layers",
-            suits=_GRIDS,
+            suits=_GRIDS + _TEXTS,
         ),
         "lime": _entry("lime:lime", "a local linear fit over segments"),
         "kernel-shap": _entry("kernel_shap:kernel_shap", "Shapley values by regression"),
@@ -58,6 +58,12 @@ EXPLAINERS = Catalogue(
         "tsr": _entry("tsr:tsr", "temporal saliency rescaling", suits=_SERIES),
         "captum-lime": _entry("libraries.captum:captum_lime", "Captum's Lime"),
         "captum-kernel-shap": _entry("libraries.captum:captum_kernel_shap", "Captum's KernelShap"),
+        "captum-layer-ig": _entry(
+            "libraries.captum:captum_layer_ig", "Captum's LayerIntegratedGradients", suits=_TEXTS
+        ),
+        "shap-text": _entry(
+            "libraries.text:shap_text", "shap's Explainer with its text masker", "shap", _TEXTS
+        ),
         "shap-kernel": _entry("libraries.shap:shap_kernel", "shap's KernelExplainer", "shap"),
         "shap-tree": _entry(
             "libraries.tree_shap:shap_tree", "shap's TreeExplainer", "shap", _TABLES
@@ -65,6 +71,9 @@ EXPLAINERS = Catalogue(
         "lime-reference": _entry("libraries.lime:lime_reference", "the lime package", "lime"),
         "lime-tabular": _entry(
             "libraries.lime:lime_tabular", "the lime package, in quartiles", "lime", _TABLES
+        ),
+        "lime-text": _entry(
+            "libraries.text:lime_text", "the lime package's text explainer", "lime", _TEXTS
         ),
         "lore": _entry("libraries.lore:lore", "LORE's surrogate tree", "lore", _TABLES),
     },

@@ -39,7 +39,7 @@ def check(name: str, function: object, options: Options) -> None:
     if not callable(function):
         raise InputError(f"An explainer is a name, a function or a Captum class, not {function!r}.")
     named, open_ended = keywords(function)
-    supplied = {*_GIVEN, *options, "background", "budget", "device"}
+    supplied = {*_GIVEN, *options, "background", "budget", "device", "parts", "embeddings"}
     lacking = [key for key, needed in named.items() if needed and key not in supplied]
     if lacking or not (open_ended or named.keys() >= set(_GIVEN)):
         raise InputError(
@@ -51,6 +51,10 @@ def check(name: str, function: object, options: Options) -> None:
             raise unknown(
                 f"option of '{name}'", option, [key for key in named if key not in _GIVEN]
             )
+
+
+def takes_embeddings(function: Callable[..., object]) -> bool:
+    return "embeddings" in keywords(function)[0]
 
 
 def with_budget(function: Callable[..., object], budget: int | None) -> Options:
@@ -66,6 +70,10 @@ def _called(function: Callable[..., object], options: Options, request: Request)
     given = {"inputs": request.given(), "targets": request.target.columns.copy()}
     if "background" in named:
         given["background"] = request.given(request.background.rows)
+    if "parts" in named and (parts := request.modality.parts(request.inputs)) is not None:
+        given["parts"] = parts
+    if "embeddings" in named:
+        given["embeddings"] = "embedded" in request.memo
     offered = "device" in named or (open_ended and not request.memo.get("no device"))
     bound = getattr(function, "keywords", ())  # Of a functools.partial.
     device = {"device": model.device} if offered and "device" not in bound else {}
@@ -109,9 +117,13 @@ def answer(
 ) -> Floats:
     found, source = _called(function, options, request), f"The explainer '{name}'"
     index = inputs.index if isinstance(inputs := request.given(), pd.DataFrame) else None
-    numbers = request.modality.taken(matched(found, request.layout, index, source), request.inputs)
+    modality, targets = request.modality, request.target.columns
+    numbers = modality.per_part(found, request.inputs, request.model.tokens, targets, source)
+    per_class = numbers is None and isinstance(found, list)
+    if numbers is None:
+        numbers = modality.taken(matched(found, request.layout, index, source), request.inputs)
     values = arranged(
-        list(numbers) if isinstance(found, list) else numbers,
+        list(numbers) if per_class else numbers,
         request.inputs.shape,
         request.target.columns,
         source,

@@ -14,7 +14,7 @@ from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
-from saigbench.explainers import EXPLAINERS, custom
+from saigbench.explainers import EXPLAINERS, custom, embeddings
 from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.request import AVERAGED, Count, Request
 from saigbench.modalities import MODALITIES, modality_of
@@ -86,6 +86,11 @@ class Explainer:
     ) -> "Explainer":
         """From a catalogue name, a function or a Captum class."""
         options = dict(options or {})
+        if (
+            custom.is_captum_class(given)
+            and given is _captum_classes().attr.LayerIntegratedGradients
+        ):
+            given, name = "captum-layer-ig", name or labelled("LayerIntegratedGradients", options)
         if isinstance(given, str):
             method, function, entry = given, EXPLAINERS.load(given), EXPLAINERS.entry(given)
             built_in, source = not entry.package, entry.package
@@ -114,6 +119,8 @@ class Explainer:
             found = self._defaults(layout, budget)
         else:
             found = custom.with_budget(self.function, budget)
+        if "baseline" in found and self._on_embeddings(layout):
+            found = {**found, "baseline": "mask"}
         found = {**found, **self.options}
         if budget and (cost := self._cost(layout)):
             return cost.within(budget, layout, found, self.options, background)
@@ -121,10 +128,10 @@ class Explainer:
 
     def _defaults(self, layout: Layout, budget: int | None) -> Options:
         run: dict[str, object] = {"baseline": layout.baseline}
-        if self.options.get("baseline", layout.baseline) in AVERAGED and "baseline" in declared(
-            self.function
-        ):
-            # Each sample is now averaged over the background, so the default takes fewer of them.
+        averaged = self.options.get("baseline", layout.baseline) in AVERAGED
+        if "baseline" in declared(self.function) and (averaged or not modality_of(layout).numeric):
+            # Each sample is averaged over the background, or goes through a language model, so the
+            # default takes fewer of them.
             run["rows"] = max(128, 4 * players(layout, {}))
         own = {key: run.get(key, each.default) for key, each in declared(self.function).items()}
         own.pop("budget", None)
@@ -146,11 +153,30 @@ class Explainer:
             return None
         return cost.total(layout, self.settings(layout, budget, background), background)
 
+    def _on_embeddings(self, layout: Layout) -> bool:
+        if modality_of(layout).numeric:
+            return False
+        if self.built_in:
+            return self.method in embeddings.SUMMED + embeddings.BY_NORM
+        return custom.is_captum_class(self.function) or custom.takes_embeddings(self.function)
+
     def bound(
         self, layout: Layout, budget: int | None, background: int
     ) -> Callable[[Request], Floats]:
         """Ready for requests. Raises Inapplicable if it is not for this kind of input."""
-        settings = self.settings(layout, budget, background)
+        settings, baseline = dict(self.settings(layout, budget, background)), "mask"
+        if not self._on_embeddings(layout):
+            return self._with(settings, layout)
+        if "baseline" in settings and (self.built_in or custom.is_captum_class(self.function)):
+            baseline, settings["baseline"] = settings["baseline"], "mean"
+        return partial(
+            embeddings.on_embeddings,
+            method=self._with(settings, layout),
+            baseline=baseline,
+            by_norm=self.built_in and self.method in embeddings.BY_NORM,
+        )
+
+    def _with(self, settings: Options, layout: Layout) -> Callable[[Request], Floats]:
         if custom.is_captum_class(self.function):
             return partial(_captum_classes().answer, self.function, settings)
         if not self.built_in:

@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats, Inputs, Ints, spans
+from saigbench.core.errors import Inapplicable
 from saigbench.core.layout import Layout
 from saigbench.core.model import Predictor, Target
 from saigbench.core.problem import Background
 from saigbench.explainers import generators
 from saigbench.modalities import Modality, modality_of
 
-Baseline = Literal["zeros", "mean", "background", "centroids", "line"]
+Baseline = Literal["zeros", "mean", "background", "centroids", "line", "delete", "mask", "padding"]
 AVERAGED = ("background", "centroids")
 """The baselines that are several inputs, over which a result is averaged."""
 Rows = Annotated[int, Field(ge=2, le=1_000_000)]
@@ -92,14 +93,14 @@ class Request:
     def baseline(self, kind: Baseline) -> Floats:
         """One input. A method that calls this is made `over_background`."""
         assert kind not in AVERAGED
-        if kind == "line":
-            return self.modality.line(self.input)
-        return self.background.mean if kind == "mean" else np.zeros_like(self.inputs[0])
+        return self.modality.baseline(kind, self.inputs[0], self.background)
 
     def baselines(self, kind: Baseline) -> Floats:
         """The inputs over which a result is averaged. -> (B, *shape)."""
         if kind not in AVERAGED:
             return self.baseline(kind)[None]
+        if not self.modality.numeric:
+            raise Inapplicable(f"cannot fill {self.modality.plural} from background rows")
         if kind not in self.memo:
             rows = self._centroids() if kind == "centroids" else self.background.rows
             self.memo[kind] = _representative(rows, self.background_rows or len(rows))

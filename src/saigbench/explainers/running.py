@@ -110,7 +110,7 @@ def _answers(method: Callable[[Request], Floats], request: Request) -> Explained
     with (
         one_thread,
         model.in_use(),
-        _restored(model.network),
+        _restored(model.module),
         generators.restored(),
         warnings.catch_warnings(),
     ):

@@ -5,10 +5,16 @@ from saigbench.modalities.image import Image
 from saigbench.modalities.modality import Modality
 from saigbench.modalities.series import Series
 from saigbench.modalities.table import Table
+from saigbench.modalities.text import Text
 
 __all__ = ["MODALITIES", "Modality", "modality_of"]
 
-MODALITIES: dict[str, type[Modality]] = {"image": Image, "series": Series, "table": Table}
+MODALITIES: dict[str, type[Modality]] = {
+    "image": Image,
+    "series": Series,
+    "table": Table,
+    "text": Text,
+}
 
 
 def modality_of(layout: Layout) -> Modality:

@@ -5,7 +5,7 @@ and stores them. For all else it asks the modality, which alone knows what the a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Segments = Annotated[int, Field(ge=1, le=100_000)] | Literal["quickshift"] | None
 """How an input is cut for masking methods: a count along each axis, an algorithm or the default."""
+Tokens = Callable[[Inputs], Sequence[tuple[int, int]]]
+"""From one input to the characters of each of its tokens."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Modality(ABC):
     """Whether the channels describe the same place, and so are hidden and explained together."""
     blends: ClassVar[bool] = True
     """Whether a weighted mean of two inputs is an input too."""
+    numeric: ClassVar[bool] = True
+    """Whether inputs are numbers. Otherwise, methods that need gradients run on embeddings."""
 
     def cast(self, inputs: object) -> Inputs:
         return np.asarray(inputs, self.layout.dtype)
@@ -77,6 +81,24 @@ class Modality(ABC):
         """The answer of a user's explainer to what it was `given`, in the inputs' own terms."""
         return answer
 
+    def parts(self, inputs: Inputs) -> object:
+        """For a user's explainer that declares `parts`, where the user knows them by place."""
+        return None
+
+    def per_part(
+        self, answer: Any, inputs: Inputs, tokens: Tokens, targets: Ints, source: str
+    ) -> Floats | None:
+        """In place of `taken`, where an answer need not be one array."""
+        return None
+
+    def of_tokens(self, values: Floats, tokens: Sequence[tuple[int, int]], x: Inputs) -> Floats:
+        """A value for each token of one input, as an attribution."""
+        raise Inapplicable(f"needs tokens, and {self.plural} have none")
+
+    def keys(self, inputs: Inputs) -> list[Hashable] | None:
+        """Equal for inputs that the model cannot tell apart, where it pays to run those once."""
+        return None
+
     @property
     def recoded(self) -> str:
         """Why a place in the inputs is no place in the user's data, if that is so."""
@@ -97,8 +119,15 @@ class Modality(ABC):
             return background.rows[draw : draw + 1]
         return background.mean[None] if self.layout.baseline == "mean" else np.zeros_like(inputs)
 
-    def line(self, x: Inputs) -> Inputs:
-        raise Inapplicable("takes baseline=line only on series")
+    def other_fill(self, inputs: Inputs) -> Inputs | None:
+        """Another way to remove parts, which the audit compares with the task's."""
+        return None
+
+    def baseline(self, kind: str, x: Inputs, background: Background) -> Inputs:
+        """An explainer's, for one input."""
+        if kind not in ("zeros", "mean"):
+            raise Inapplicable(f"takes baseline={kind} only on other inputs than {self.plural}")
+        return background.mean if kind == "mean" else np.zeros_like(x)
 
     def hide(self, inputs: Inputs, hidden: Bools, fill: Inputs) -> Inputs:
         """The inputs with `fill` in place of the hidden features. All three broadcast."""

@@ -141,9 +141,10 @@ class Series(Modality):
         length = None if self._form.unequal else self.layout.shape[1]
         return tuple(series_parts.names(self._form, length))
 
-    def part_names(self, x: Inputs) -> list[str] | None:
-        form = self._form
-        return series_parts.names(form, self.lengths(x[None])[0]) if form.unequal else None
+    def part_columns(self, x: Inputs) -> dict[str, list[str] | list[int]] | None:
+        if not self._form.unequal:
+            return None
+        return {"part": series_parts.names(self._form, self.lengths(x[None])[0])}
 
     def questions(self) -> dict[str, Ints]:
         return series_parts.questions(self._form)
@@ -189,6 +190,9 @@ class Series(Modality):
             total = total + np.nansum(rows, axis=0, dtype=np.float64)
             count = count + (~np.isnan(rows)).sum(axis=0)
         return self.cast(total / np.where(count, count, np.nan))
+
+    def baseline(self, kind: str, x: Inputs, background: Background) -> Inputs:
+        return self.line(x) if kind == "line" else super().baseline(kind, x, background)
 
     def line(self, x: Inputs) -> Inputs:
         """Each part as a line between the steps to either side. At an end, the line is level."""

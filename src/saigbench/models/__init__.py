@@ -19,6 +19,9 @@ MODELS = Catalogue(
         ),
         "resnet50": Entry(f"{_HERE}.resnet:resnet50", "ResNet-50", suits=_IMAGES),
         "vit": Entry(f"{_HERE}.vit:vit", "a small vision transformer", suits=_IMAGES),
+        "transformer": Entry(
+            f"{_HERE}.transformer:transformer", "a small transformer for text", suits=("text",)
+        ),
         "hub": Entry(
             f"{_HERE}.hub:hub", "id=NAME from the Hugging Face hub", "transformers", _IMAGES
         ),

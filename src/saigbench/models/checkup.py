@@ -182,6 +182,12 @@ def _examined(
     roomy = max(256, _CPU_VALUES // layout.size) if found.inner or layout.cells else 256
     batch_size, work, meter = how.batch_size or roomy, 1000 * layout.size, Meter()
     native = found.native
+    if tokenized := found.tokenized:  # It cuts a batch up by itself.
+        batch_size, work = (
+            how.batch_size or 1024,
+            sum(map(torch.numel, tokenized.module.parameters())),
+        )
+        meter = Meter.of(tokenized.module, lambda rows: call(probe[[0] * rows]))
     if net is not None and isinstance(native, nn.Module):
         work, dtype = 20 * layout.size + sum(map(torch.numel, net.parameters())), torch.float32
         scripted = isinstance(native, torch.jit.ScriptModule)
@@ -198,6 +204,7 @@ def _examined(
         native=_for_explainers(native, meter),
         network=net,
         inner=found.inner,
+        tokenized=found.tokenized,
         call=call,
         predict=found.predict,
         returns=returns,
@@ -233,6 +240,9 @@ def checked(
                 return checked(wide, layout, probe, how, classes)
         both = probe if rows is None else np.concatenate([probe, rows])
         found = adapters.adapted(model, layout, both, how.device)
+    if found.tokenized:
+        with network.held(found.tokenized.module, found.device):
+            return _examined(found, layout, probe, how, classes)
     if found.network is None:
         return _examined(_retried(found), layout, probe, how, classes)
     # A net takes one length at a time. It is examined at one, and then tried at the others.

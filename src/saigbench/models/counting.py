@@ -155,6 +155,15 @@ class Meter:
             self.count.backward[name] += backward
 
     @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For passes that `add` has counted already, or that run only a net's first layer."""
+        count, self.count = self.count, Count()
+        try:
+            yield
+        finally:
+            self.count = count
+
+    @contextmanager
     def separately(self) -> Iterator[None]:
         outer, self.count = self.count, Count()
         self.earlier += outer.evaluations

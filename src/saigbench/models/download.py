@@ -1,4 +1,4 @@
-"""Fetching a published model from the Hugging Face hub. Only JSON and safetensors are fetched."""
+"""Fetching a published model from the Hugging Face hub. Nothing that can run code is fetched."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from saigbench.core.errors import InputError
 
 _FILES = ["config.json", "*processor_config.json", "model*.safetensors", "model.*.index.json"]
+_FILES += ["tokenizer*.json", "special_tokens_map.json", "vocab.*", "merges.txt", "*.model"]
 
 
 def download(repository: str, wanted: str = "config.json") -> Path:
@@ -35,5 +36,5 @@ def download(repository: str, wanted: str = "config.json") -> Path:
         raise InputError(
             f"Could not download {repository} from the Hugging Face hub "
             f"({type(error.__cause__ or error).__name__}). Check the connection and the name, or "
-            "use the model 'cnn', which needs no download."
+            "use a model that needs no download."
         ) from error

@@ -19,7 +19,7 @@ from saigbench.models import tuning
 from saigbench.models.download import download
 from saigbench.models.job import Job, Scenes
 
-_NO_CODE = {"local_files_only": True, "trust_remote_code": False}
+NO_CODE = {"local_files_only": True, "trust_remote_code": False}
 _FLAT = ("black", "red", "lime", "blue")
 
 
@@ -66,7 +66,7 @@ class Backbone(nn.Module):
         return hidden[:, 0] if self.has_class_token else hidden.mean(dim=1)
 
 
-def locate(name: str) -> Path:
+def locate(name: str, wanted: str = "*processor_config.json") -> Path:
     """The folder that holds the model, downloaded if need be."""
     local = Path(name).expanduser()
     # A path must not be sent to the hub, as it would be if it were mistyped.
@@ -76,7 +76,7 @@ def locate(name: str) -> Path:
             f"There is no folder '{name}'. A model on the Hugging Face hub is named owner/model, "
             "where owner is no folder here."
         )
-    folder = download(name, wanted="*processor_config.json") if is_id else local
+    folder = download(name, wanted=wanted) if is_id else local
     if not (folder / "config.json").is_file():
         raise InputError(f"'{name}' has no config.json. Save the model with save_pretrained.")
     if not any(folder.glob("model*.safetensors")):
@@ -88,7 +88,7 @@ def locate(name: str) -> Path:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """transformers reports each head that it drops, and draws a bar over ours."""
     from transformers.utils import logging
 
@@ -116,7 +116,7 @@ def _normalisation(folder: Path, name: str) -> tuple[torch.Tensor, torch.Tensor]
         )
         warnings.warn(text, SaigbenchWarning, stacklevel=2)
         return torch.eye(3), torch.zeros(3)
-    processor = AutoImageProcessor.from_pretrained(folder, **_NO_CODE)
+    processor = AutoImageProcessor.from_pretrained(folder, **NO_CODE)
     flat = [Image.new("RGB", (32, 32), colour) for colour in _FLAT]
     seen = processor(flat, return_tensors="pt")["pixel_values"].float()
     black, *primaries = seen[:, :, seen.shape[2] // 2, seen.shape[3] // 2]
@@ -136,7 +136,7 @@ def _without_head(net: Any) -> Any:
 def _net(folder: Path, name: str) -> Any:
     from transformers import AutoConfig, AutoModel, AutoModelForImageClassification
 
-    config = AutoConfig.from_pretrained(folder, **_NO_CODE)
+    config = AutoConfig.from_pretrained(folder, **NO_CODE)
     classifies = any("ForImageClassification" in each for each in config.architectures or ())
     if hasattr(config, "mask_ratio"):  # A masked autoencoder hides patches in eval mode too.
         config.mask_ratio = 0.0
@@ -148,7 +148,7 @@ def _net(folder: Path, name: str) -> Any:
         # Fused attention never forms its weights, and the attention methods need them.
         attn_implementation="eager",
         output_loading_info=True,
-        **_NO_CODE,
+        **NO_CODE,
     )
     net = _without_head(net) if classifies else net
     lacking = set(report["missing_keys"]) & set(net.state_dict())
@@ -168,7 +168,7 @@ def pretrained(name: str, shape: tuple[int, ...], classes: int) -> nn.Sequential
     """The published net with an untrained head, for inputs shaped (C, H, W)."""
     folder = locate(name)
     try:
-        with _quietly():
+        with quietly():
             net = _net(folder, name)
             mix, shift = _normalisation(folder, name)
         if shape[0] != 3:

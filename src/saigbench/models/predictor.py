@@ -1,22 +1,28 @@
 """A checked model: rows in, a score per class out."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
 from scipy.special import softmax
 from torch import nn
 
-from saigbench.core.arrays import Floats, Ints, spans
+from saigbench.core.arrays import Floats, Inputs, Ints, spans
 from saigbench.core.errors import Inapplicable, InputError
+from saigbench.core.layout import Layout
 from saigbench.core.memory import reuse_freed_blocks
-from saigbench.core.model import Inner, Output
-from saigbench.modalities import Modality
+from saigbench.core.model import Embedded, Inner, Output
+from saigbench.core.series_form import SeriesForm
+from saigbench.modalities import Modality, modality_of
 from saigbench.models.adapters import network
 from saigbench.models.adapters.adapted import Call
+from saigbench.models.adapters.tokenized import TOKENS_AT_ONCE, Tokenized
 from saigbench.models.counting import Meter
+
+_MOST_KNOWN = 200_000
 
 
 def matrix(scores: object, rows: int) -> Floats:
@@ -60,6 +66,13 @@ class Model:
     signature: Floats
     """Its output on a few rows, asked in a way that no setting changes."""
     meter: Meter
+    tokenized: Tokenized | None = None
+    known: dict[Hashable, Floats] = field(default_factory=dict)
+    """The scores of inputs that it has met, where their modality has keys for them."""
+
+    @property
+    def module(self) -> nn.Module | None:
+        return self.tokenized.module if self.tokenized else self.network
 
     @property
     def rows(self) -> float:
@@ -80,8 +93,28 @@ class Model:
         if self.network is None:
             rows = self.modality.cast(inputs)
             self.meter.add(forward=len(rows))
-        elif isinstance(inputs, np.ndarray) and min(self.modality.lengths(rows)) < rows.shape[-1]:
+            with self.meter.paused():
+                return self._once_each(rows)
+        if isinstance(inputs, np.ndarray) and min(self.modality.lengths(rows)) < rows.shape[-1]:
             return self._by_length(inputs)
+        return self._scores(rows)
+
+    def _once_each(self, inputs: Inputs) -> Floats:
+        """An input that was met before counts toward an explainer's cost, which so does not depend
+        on what ran first, but not toward the total that was spent."""
+        if (keys := self.modality.keys(inputs)) is None:
+            return self._scores(inputs)
+        known = self.known = self.known if len(self.known) < _MOST_KNOWN else {}
+        if new := {key: row for row, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, self._scores(inputs[list(new.values())]), strict=True))
+        self.meter.earlier -= len(keys) - len(new)
+        return np.array([known[key] for key in keys])
+
+    def afresh(self, inputs: Inputs) -> Floats:
+        """The scores that it gives now, whatever it gave before."""
+        return replace(self, known={})(inputs)
+
+    def _scores(self, rows: Inputs) -> Floats:
         blocks = [
             matrix(self.call(rows[span]), span.stop - span.start)
             for span in spans(len(rows), self.batch_size)
@@ -121,11 +154,34 @@ class Model:
         # In float32 a confident class has probability exactly 1, and a gradient of noise.
         return (scores if scores.is_mps else scores.double()).softmax(dim=1)
 
+    def tokens(self, x: Inputs) -> Sequence[tuple[int, int]]:
+        return self.tokenized.spans(x) if self.tokenized else []
+
+    def embedded(self, x: Inputs, baseline: str) -> "tuple[Model, Layout, Embedded]":
+        if self.tokenized is None:
+            raise Inapplicable("needs embeddings, which only a net with its tokenizer has")
+        with self.meter.paused():
+            found = self.tokenized.embedded(x, baseline, self.returns)
+        _, tokens, width = found.vectors.shape
+        form = SeriesForm(axes="NTC", parts="windows", windows=tokens, as_segments=True)
+        layout = Layout("series", (width, tokens), baseline="mean", series=form)
+        net = network.AsGiven(found.network, lambda rows: rows.mT if rows.ndim > 2 else rows)
+        model = replace(
+            self,
+            modality=modality_of(layout),
+            native=found.network,
+            network=net,
+            tokenized=None,
+            call=partial(network.forward, net, torch.float32, self.device),
+            batch_size=min(self.batch_size, max(1, TOKENS_AT_ONCE // 2 // tokens)),
+        )
+        return model, layout, found
+
     @contextmanager
     def in_use(self) -> Iterator[None]:
         reuse_freed_blocks()
         with ExitStack() as undo:
-            if self.network is not None:
-                undo.enter_context(network.held(self.network, self.device))
-                undo.enter_context(self.meter.watching(self.network))
+            if self.module is not None:
+                undo.enter_context(network.held(self.module, self.device))
+                undo.enter_context(self.meter.watching(self.module))
             yield

@@ -13,14 +13,14 @@ from saigbench.models.predictor import Model
 
 
 def has_weights(model: Model) -> bool:
-    return model.network is not None and counting.has_weights(model.network)
+    return model.module is not None and counting.has_weights(model.module)
 
 
 def randomised(model: Model, seed: int) -> Model:
     """A copy whose layers have reset themselves. Other parameters become noise of the same size."""
-    assert model.network is not None
+    assert model.module is not None
     # On the CPU, so that every device gets the same weights.
-    net, native = copy.deepcopy((model.network, model.native))
+    net, native, tokenized = copy.deepcopy((model.module, model.native, model.tokenized))
     net.cpu()
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.default_generator.manual_seed(small_seed("random weights", seed))
@@ -29,5 +29,9 @@ def randomised(model: Model, seed: int) -> Model:
         for layer in net.modules():
             if callable(reset := getattr(layer, "reset_parameters", None)):
                 reset()
-    call = partial(network.forward, net.to(model.device), torch.float32, model.device)
+    net.to(model.device)
+    if tokenized:
+        call = tokenized.probabilities if model.returns == "probability" else tokenized
+        return replace(model, native=native, call=call, tokenized=tokenized, known={})
+    call = partial(network.forward, net, torch.float32, model.device)
     return replace(model, native=native, network=net, call=call)

@@ -117,6 +117,13 @@ WORDINGS = {
         _LUCK,
         "The ground truths from two halves of the {rows} background rows correlate at {value:.2f}.",
     ),
+    "other fill": Wording(
+        "fill",
+        "the ground truth depends on how a part is removed",
+        "Deleting a part and putting the mask token in its place give ground truths that correlate "
+        "at {value:.2f}.",
+        advice="See whether the other fill= gives the same ranking.",
+    ),
     "one background row": Wording(
         "background", _LUCK, "The background is one row, and another would give other reasons."
     ),

@@ -10,6 +10,7 @@ from saigbench.core.problem import Question
 from saigbench.explainers.explainer import Explainer, Stored
 from saigbench.modalities import modality_of
 from saigbench.report.words import listed
+from saigbench.reviewing.rows import Rows
 from saigbench.run.execute import steps
 from saigbench.run.execute.preparing import prepare
 from saigbench.run.execute.sources import reading
@@ -86,7 +87,8 @@ def planned(unit: Unit, settings: Settings, resumable: bool, spent: float) -> tu
     task, cap = unit.task, settings.max_evaluations
     rows, parts, draws = settings.samples, len(task.components), task.sample(1).draws
     effort, ranks = Effort.usual(parts, draws), settings.kind == "shapley"
-    costs = {"ground truth": float(rows * (1 + parts * draws))}
+    assert isinstance(task, Rows)
+    costs = {"ground truth": float(task.truth_cost())}
     costs["ground truth"] += rows * effort.evaluations(parts, draws) if ranks else 0
     declared = {each.name: _declared(unit, each, settings.budget) for each in unit.explainers}
     costs |= {name: np.nan if cost is None else cost for name, cost in declared.items()}

@@ -15,7 +15,7 @@ from saigbench.tasks.own.sources import read_table
 def read(path: Path, dialect: Dialect, index: str | None) -> pd.DataFrame:
     """`attrs["file"]` says whether the file is "text", as a workbook is too, or "typed"."""
     unused = [*dialect.drop, index] if index else dialect.drop
-    table = read_table(path, replace(dialect, known=unused))
+    table = read_table(path, replace(dialect, known=[*unused, *dialect.prose]))
     if table.index.name != "line":
         table.attrs = {"file": "typed"}
         return table

@@ -40,7 +40,7 @@ class RowOptions(Reading):
     parts: str | Callable[..., Any] | None = None
     windows: Windows | None = None
     fill: str | None = None
-    text: str | None = None
+    text: str | list[str] | None = None
     preprocess: Callable[..., Any] | None = None
     drop: Sequence[str] = ()
     index: str | None = None
@@ -129,6 +129,10 @@ class Rows(Task):
         trees = _TREES if estimator.is_estimator(self.model) and find_spec("shap") else ()
         nets = _NETS if hasattr(self.model, "parameters") else ()
         return [*trees, *nets, *_ANY]
+
+    def truth_cost(self) -> int:
+        """In model evaluations, for the single removals of all rows."""
+        return len(self.inputs) * (1 + len(self.components) * self.sample(1).draws)
 
     def available(self, split: Split) -> int:
         return len(self.inputs if split == "test" else self.background)

@@ -14,6 +14,7 @@ from saigbench.reviewing.images import ImageRows
 from saigbench.reviewing.rows import Given, RowOptions, Rows
 from saigbench.reviewing.series import SeriesRows
 from saigbench.reviewing.tables import TableRows
+from saigbench.reviewing.texts import TextRows
 from saigbench.run.execute.study import Study, new_study
 from saigbench.run.plan.explainers import explainer_from
 from saigbench.run.plan.settings import Settings
@@ -21,6 +22,7 @@ from saigbench.run.plan.subjects import subject_of
 from saigbench.run.plan.units import Unit
 
 KINDS: tuple[type[Rows], ...] = (
+    TextRows,
     ImageRows,
     SeriesRows,
     TableRows,

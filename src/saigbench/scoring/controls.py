@@ -12,16 +12,17 @@ from saigbench.core.truth import KINDS, Kind
 from saigbench.modalities import modality_of
 from saigbench.scoring.score import Answer, Offer, PerPart
 
-FLOORS = ("random", "uniform", "input", "edges", "contrast", "centre")
+_OF_ONE_KIND = ("centre", "length", "position", "rarity")
+FLOORS = ("random", "uniform", "input", "edges", "contrast", *_OF_ONE_KIND)
 LOOKUP, LOOKUP_MAP = LOOKUPS = "class-truth", "class-map"
 """Where a part lies gives away something of its variant, so a map per class can beat a list."""
 RETEST = "retest"
 PART_OCCLUSION = "part-occlusion"
 """What a few model evaluations give to a method that knows the masks, which no explainer does."""
 CONTROLS = (*FLOORS, "average-truth", *LOOKUPS, PART_OCCLUSION, RETEST, "oracle")
-RESERVED = tuple(name for name in CONTROLS if name not in ("contrast", "centre"))
-"""Those two are natural names for a user's own baseline, which then takes the control's place."""
-OCCASIONAL = ("centre", LOOKUP_MAP, PART_OCCLUSION, RETEST)
+RESERVED = tuple(name for name in CONTROLS if name not in ("contrast", *_OF_ONE_KIND))
+"""Those are natural names for a user's own baseline, which then takes the control's place."""
+OCCASIONAL = (*_OF_ONE_KIND, LOOKUP_MAP, PART_OCCLUSION, RETEST)
 """Many tasks have no use for these, so results list them only where they apply."""
 _ENOUGH_REFERENCES = 5
 

@@ -12,6 +12,7 @@ from saigbench.core.problem import Problem
 from saigbench.core.seeds import uniform_rows
 from saigbench.core.task import Task, lose_some
 from saigbench.core.truth import Kind
+from saigbench.metrics.fit import EFFECT_FIT
 from saigbench.metrics.maps import shared_mass
 from saigbench.metrics.metric import distribution
 from saigbench.metrics.parts import PART_RANK
@@ -136,6 +137,9 @@ def of_truth(chunks: Iterable[Problem], kind: Kind, donors: bool) -> dict[str, f
         if problem.background_shift.size:
             found["background_shift"] = problem.background_shift
             found["part_effect"] = np.abs(problem.removal[problem.visible])
+        if count := len(problem.other_removal):
+            both = problem.other_removal, removal[:count], problem.visible[:count]
+            found["other_fill"] = score_parts(EFFECT_FIT, *both, "abs", np.empty((count, 0)))
         if donors:
             first, second = problem.halves
             found["donor_rank"], found["donor_mass"] = _likeness(first, second, problem)

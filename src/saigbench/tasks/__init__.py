@@ -11,6 +11,7 @@ TASKS = Catalogue(
         "table": Entry(f"{_HERE}.table:Table", "a weighted sine of discrete features"),
         "colour": Entry(f"{_HERE}.birds.images:Colour", "a colour bird among distractors"),
         "bird-table": Entry(f"{_HERE}.birds.measurements:BirdTable", "measurements of a bird"),
+        "bird-text": Entry(f"{_HERE}.birds.text:BirdText", "a bird described in sentences"),
         "sensors": Entry(f"{_HERE}.sensors:Sensors", "six channels with an event in each"),
         "funnybirds": Entry(f"{_HERE}.funnybirds.task:FunnyBirds", "a FunnyBirds folder"),
         "data": Entry(f"{_HERE}.own.task:OwnData", "your own table or series"),

@@ -1,5 +1,6 @@
 """Truth for a batch, and the Problem that a run makes of a task's scenes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
@@ -21,6 +22,8 @@ from saigbench.truth.shapley import Effort
 _AUDIT_RENDERS, _AUDIT_COMPONENTS, _AUDIT_PAIRS = 1024, 64, 16
 _AUDIT_WORK, _FEWEST_AUDITED = 2_500_000_000, 3
 _KEPT_BY_DRAW = 300
+WITH_OTHER_FILL = 20
+"""So many inputs have their ground truth measured with another fill too, for the audit."""
 
 
 def _shapley(game: Game, seed: int = 0, start: int = 0) -> tuple[Floats, Floats]:
@@ -120,17 +123,33 @@ def _retest(game: Game, batch: Batch, scenes: Scenes, kind: Kind) -> Floats | No
     return _shapley(game, other.seed, other.start)[0]
 
 
-def _part_occlusion(game: Game, batch: Batch, layout: Layout, background: Background) -> Floats:
-    modality = modality_of(layout)
-    fill = lru_cache(1)(partial(modality.fill, batch.inputs, background))
+def _filled_drops(
+    game: Game, batch: Batch, modality: Modality, fill: Callable[[int], Inputs], draws: int = 1
+) -> Floats:
+    """The drop in output when each part's mask is hidden with `fill(draw)`."""
 
     def render(keep: Bools, draw: int) -> Inputs:
         hidden = np.einsum("nk,nk...->n...", ~keep, batch.masks)
         return modality.hide(batch.inputs, hidden, fill(draw))
 
-    draws = len(background.rows) if layout.baseline == "background" else 1
     occluded = replace(batch, renderer=render, draws=draws)
     return np.asarray(Game(game.target.model, occluded, game.target.columns).drops().mean(axis=0))
+
+
+def _part_occlusion(game: Game, batch: Batch, layout: Layout, background: Background) -> Floats:
+    modality = modality_of(layout)
+    fill = lru_cache(1)(partial(modality.fill, batch.inputs, background))
+    draws = len(background.rows) if layout.baseline == "background" else 1
+    return _filled_drops(game, batch, modality, fill, draws)
+
+
+def _other_removal(game: Game, batch: Batch, scenes: Scenes, modality: Modality) -> Arrays:
+    count = WITH_OTHER_FILL - scenes.start
+    if count <= 0 or (fill := modality.other_fill(batch.inputs[:count])) is None:
+        return {}
+    first = scenes.draw(count)
+    game = game.of_some(np.arange(len(first)), first)
+    return {"other_removal": _filled_drops(game, first, modality, lambda draw: fill)}
 
 
 def _background_shift(game: Game, batch: Batch, modality: Modality) -> Floats:
@@ -196,6 +215,8 @@ def pose(
             both = _shapley(game, scenes.seed, scenes.start)
         else:
             both = _audit_shapley(game, scenes)
+        modality = modality_of(layout)
+        more |= _other_removal(game, batch, scenes, modality)
         if reference:
             more |= _for_controls(game, batch, scenes, background, kind, reference)
     halves = [drops[: max(1, len(drops) // 2)], drops[len(drops) // 2 :]]
@@ -206,7 +227,7 @@ def pose(
     if getattr(model.native, "reads_background", False):
         # The background has effects of its own on such a model, and no removal measures them.
         measured = measured & masks.any(axis=1)
-    if modality_of(layout).joint_channels and (masks == masks[:, :, :1]).all():
+    if modality.joint_channels and (masks == masks[:, :, :1]).all():
         masks, measured = masks[:, :, :1], measured[:, :1]
     return Problem(
         layout,
@@ -222,6 +243,6 @@ def pose(
         shapley=both[0],
         shapley_errors=both[1],
         halves=np.stack([half.mean(axis=0) for half in halves]),
-        zero_filled=_zero_filled(batch, modality_of(layout)),
+        zero_filled=_zero_filled(batch, modality),
         **more,
     )

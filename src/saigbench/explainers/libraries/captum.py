@@ -1,14 +1,17 @@
-"""Captum's Lime and KernelShap."""
+"""Captum's Lime, KernelShap and LayerIntegratedGradients."""
 
 from collections.abc import Callable, Iterable
+from typing import Literal
 
 import numpy as np
 import torch
 from captum._utils.models.linear_model import SkLearnLinearRegression
-from captum.attr import KernelShap, Lime
+from captum.attr import KernelShap, LayerIntegratedGradients, Lime
 
 from saigbench.core.arrays import Floats
-from saigbench.explainers.cost import on_segments
+from saigbench.core.model import Embedded
+from saigbench.explainers.backprop import as_array
+from saigbench.explainers.cost import on_segments, per_sample
 from saigbench.explainers.masking import SegmentGame, Spread
 from saigbench.explainers.request import Baseline, Request, Rows, each_input
 from saigbench.modalities.modality import Segments
@@ -85,3 +88,18 @@ def captum_kernel_shap(
 ) -> Floats:
     game = SegmentGame(request, baseline, segments)
     return game.spread(_values(KernelShap, request, game, rows), spread)
+
+
+@per_sample("n_steps", 2)
+def captum_layer_ig(
+    request: Request, *, baseline: Literal["mask", "padding"] = "mask", n_steps: Rows = 50
+) -> Floats:
+    """On token ids, at the net's layer of word embeddings. It runs within `on_embeddings`."""
+    embedded: Embedded = request.memo["embedded"]
+    found = LayerIntegratedGradients(request.target.traced, embedded.layer).attribute(
+        embedded.ids[:1],
+        embedded.ids[1:],
+        n_steps=n_steps,
+        internal_batch_size=request.model.batch_size,
+    )
+    return as_array(found.mT)

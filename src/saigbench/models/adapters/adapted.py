@@ -25,6 +25,8 @@ class Adapted:
     network: nn.Module | None = None
     inner: Inner | None = None
     device: str = "cpu"
+    tokenized: Any = None
+    """A `Tokenized`, where the model is a net with a tokenizer."""
 
 
 def tried(call: Callable[[Any], Any], rows: object) -> Any:

@@ -56,6 +56,8 @@ def _flat(rows: Any) -> Any:
 def as_fitted(model: object, layout: Layout, probe: Floats) -> Call:
     """As the user gave them, but flat or under the model's own names if it was fitted so."""
     given, names = modality_of(layout).given, column_names(model)
+    if not modality_of(layout).numeric:
+        return given
     if not names:
         flat = len(layout.shape) > 1 and (
             getattr(model, "n_features_in_", None) == layout.size

@@ -51,7 +51,7 @@ class _AnyRows(nn.Module):
         return {name or "logits": each[: len(rows)] for name, each in joined.items()}
 
 
-class _AsGiven(nn.Module):
+class AsGiven(nn.Module):
     """A net that gets our inputs in the form that the user gave them."""
 
     def __init__(self, module: nn.Module, given: Call) -> None:
@@ -62,17 +62,22 @@ class _AsGiven(nn.Module):
         return self.module(self.given(rows))
 
 
-def adapted(model: nn.Module | ExportedProgram, device: str, given: Call | None) -> Adapted:
-    module = model.module() if isinstance(model, ExportedProgram) else model
+def on_device(module: nn.Module, device: str) -> nn.Module:
+    """The module itself, or a copy if it is elsewhere or can give no gradients."""
     place = torch.empty(0, device=device).device
     if any(
         each.device != place or each.is_inference()
         for each in chain(module.parameters(), module.buffers())
     ):
-        module = copy.deepcopy(module).to(device)
+        return copy.deepcopy(module).to(device)
+    return module
+
+
+def adapted(model: nn.Module | ExportedProgram, device: str, given: Call | None) -> Adapted:
+    module = on_device(model.module() if isinstance(model, ExportedProgram) else model, device)
     if size := _fixed_rows(module):
         module = _AnyRows(module, size)
-    net = _AsGiven(module, given) if given else module
+    net = AsGiven(module, given) if given else module
     call = partial(forward, net, float_type(net), device)
     return Adapted(module, {None: call}, network=net, device=device)
 

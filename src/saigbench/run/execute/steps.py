@@ -104,7 +104,9 @@ def attributions(
     def watched() -> Floats:
         with model.in_use():
             return (
-                np.empty(0) if explainer.built_in else model(question.inputs[:_WATCHED_ROWS].copy())
+                np.empty(0)
+                if explainer.built_in
+                else model.afresh(question.inputs[:_WATCHED_ROWS].copy())
             )
 
     before, target = watched(), Target(model, question.targets)

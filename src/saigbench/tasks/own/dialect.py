@@ -20,6 +20,7 @@ class Dialect:
     known: Sequence[str] = ()  # Names by which a header can be told from a title.
     drop: Sequence[str] = ()
     text: Sequence[str] = ()
+    prose: Sequence[str] = ()  # Columns of whole texts, which may hold anything, line breaks too.
     missing: Sequence[str] = ()
     decimal: Decimal | None = None
     sheet: str | None = None

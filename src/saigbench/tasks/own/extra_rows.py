@@ -9,7 +9,7 @@ import pandas as pd
 
 from saigbench.core.errors import InputError
 from saigbench.core.limits import MOST_COLUMNS
-from saigbench.tasks.own.dialect import Dialect
+from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.numbers import GAPS, are_numbers, both_readings
 
 _MEAN = r"average|avg|mean"
@@ -84,9 +84,10 @@ def _is_note(row: list[str], others: pd.DataFrame) -> bool:
 
 def data_rows(cells: pd.DataFrame, path: Path, dialect: Dialect) -> pd.DataFrame:
     """The cells of a file, as text by line, without the rows at either end that are no data."""
+    starts_with_prose = key(next(iter(cells), "")) in map(key, dialect.prose)
     tests: list[tuple[int, str, Test]] = [
         (0, "units", _holds_units),
-        *[(-1, "a note", _is_note)] * 3,
+        *[(-1, "a note", _is_note)] * (0 if starts_with_prose else 3),
         *[(-1, "totals", _holds_totals)] * 2,
         (0, "totals", _holds_totals),
     ]

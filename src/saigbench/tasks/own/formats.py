@@ -24,6 +24,8 @@ from saigbench.tasks.own.numbers import GAPS, are_numbers, both_readings
 Rows = Iterator[tuple[int, list[str]]]
 Head = dict[int, list[str]]
 _HEAD_ROWS = 60
+_ONE_COLUMN = "\x1f"
+"""A separator that no text holds."""
 
 
 class _QuoteError(InputError):
@@ -68,15 +70,17 @@ def _lines(path: Path) -> Generator[str]:
 def _csv_rows(path: Path, separator: str, dialect: Dialect, padded: bool = True) -> Rows:
     """pandas would pad a short row in silence, and pyarrow reads `a, "b, c"` as three fields."""
     with closing(_lines(path)) as lines:
-        reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=padded), 1
+        # Prose may well run over several lines, so there the quotes must be in order.
+        strict, line = bool(dialect.prose), 1
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
         try:
             for row in reader:
                 spanning = [cell for cell in row if "\n" in cell] if reader.line_num > line else []
-                if any(cell.count(separator) >= len(row) - 1 > 1 for cell in spanning):
+                if not strict and any(c.count(separator) >= len(row) - 1 > 1 for c in spanning):
                     raise csv.Error("a value runs on over later rows")
                 if len(row) > limits.SHEET_COLUMNS:
                     dialect.check_size(1, len(row))
-                if any(map(str.strip, row)):
+                if any(map(str.strip, row)) or (separator == _ONE_COLUMN and row == [""]):
                     yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -187,9 +191,9 @@ def _table(path: Path, ways: Mapping[str, Callable[..., Rows]], dialect: Dialect
     # Spreadsheets pad a table with columns that have no name and no values.
     used = {n: column for n, column in enumerate(columns) if top[n] or (column != "").any()}
     frame = pd.DataFrame(used, pd.Index(lines, name="line"))
+    frame.columns = [top[n] if headed else f"x{place}" for place, n in enumerate(used, 1)]
     frame = data_rows(frame, path, dialect) if headed else frame
     frame.attrs = {"way": way, "headed": headed}
-    frame.columns = [top[n] if headed else f"x{place}" for place, n in enumerate(used, 1)]
     return named(frame)
 
 
@@ -218,7 +222,8 @@ def read_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
         if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
             return _parquet(path, dialect)
         if path.suffix.lower() != ".xlsx":
-            ways = {each: partial(_csv_rows, path, each, dialect) for each in ";\t|,"}
+            separators = [*([_ONE_COLUMN] if dialect.prose else []), *";\t|,"]
+            ways = {each: partial(_csv_rows, path, each, dialect) for each in separators}
             return _table(path, ways, dialect)
         with closing(pd.ExcelFile(path, engine="openpyxl")) as file:
             sheets = {each.title: partial(_excel_rows, each, dialect) for each in file.book}
