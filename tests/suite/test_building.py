@@ -28,14 +28,14 @@ def test_reference_scores_are_those_of_a_run_on_the_rounded_weights(built):
     # The suite's models share the first one's background, which only `contrast` reads here.
     shipped = suite.record.tables["scores"].query("seed == 1 and explainer != 'contrast'")
     both = shipped.merge(run.scores, on=["sample", "explainer", "metric"])
-    assert len(both) == len(shipped) == 10 * 8 * 6
+    assert len(both) == len(shipped) == 11 * 8 * 6
     np.testing.assert_allclose(both.value_x, both.value_y, atol=1e-5)
     assert (both.status_x == both.status_y).all()
 
 
 def test_an_interrupted_build_resumes_and_ends_with_the_same_hash(built, tmp_path):
     def interrupt(task, doing, done):
-        if doing == "lime":
+        if doing.endswith("lime"):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

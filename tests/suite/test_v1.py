@@ -82,7 +82,7 @@ def test_every_method_and_control_scores_as_it_did(suite, seed, task):
             found = steps.attributions(Explainer.of(name), model, problem.question, seed, None)
             assert ("skipped" in found) == bool(recorded[name].skipped), name
             offered = found.get("attributions")
-        conventions, run = Conventions.of(record.manifest), RunTruth.of([whole])
+        conventions, run = Conventions.of(record.manifest.settings), RunTruth.of([whole])
         found = steps.scores(offered, problem, metrics, conventions, seed, run)
         expected = shipped.pivot(index="metric", columns="sample", values="value")
         again = dict(zip(metrics, found["values"][0], strict=True))

@@ -136,7 +136,7 @@ class OwnData(Task):
             given = series_parts.layout_of(series.values, series.form, *choices)
             inputs, self.layout, changes = evened(series, given)
             self.notes += (series_parts.fill_note(choices[3]), *changes)
-            self.components = Series(self.layout).components
+            self.components, self._fill = Series(self.layout).components, self.layout.baseline
             dialect.warnings.extend(series_parts.unscored(given, choices[0]))
             if isinstance(data, SeriesData) or series.form.unequal or series.form.axes != "NCT":
                 self._given_series = series, given
@@ -248,8 +248,8 @@ class OwnData(Task):
         return len(self._rows[split])
 
     def _series_batch(self, rows: Ints, donors: Ints) -> Batch:
-        modality, inputs = Series(self.layout), self._inputs[rows]
-        lengths, borrows = modality.lengths(inputs), self.layout.baseline == "background"
+        modality, inputs = Series(replace(self.layout, baseline=self._fill)), self._inputs[rows]
+        lengths, borrows = modality.lengths(inputs), self._fill == "background"
 
         def fill(draw: int) -> Floats:
             if borrows:
