@@ -158,9 +158,11 @@ def overview(findings: Findings) -> Table:
         heading = words.title(each) if len(rankings) > 1 else words.arrow(each)
         columns.append(Column(heading, partial(_score if len(rankings) <= 3 else _mean, each)))
         columns.append(Column("group", partial(_group, each)))
-    caption = f"Mean {rankings[0].metric}, with its 95% interval. {_GROUPS}" if rankings else ""
+    metrics = listed(list(dict.fromkeys(each.metric for each in rankings)))
+    caption = f"Mean {metrics}, with its 95% interval. {_GROUPS}" if rankings else ""
     for board in findings.boards if len(findings.boards) == 1 else ():
         if board.reasons:
+            by_kind = rankings[0].name == board.kind
             caption += " The further columns go by the first question."
             if board.rank_by == "top_set" and (ordered := board.rankings.get("top_order")):
                 columns.append(Column("also in order", partial(_mean, ordered)))

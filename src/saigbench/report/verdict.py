@@ -177,8 +177,9 @@ def subject(findings: Findings) -> str:
     if boards[0].rank_by != "top_set":
         asked = "each part's effect"
     fill = f", with fill={unit.task_options['fill']}" if "fill" in unit.task_options else ""
+    budget = f" and a budget of {boards[0].budget:,}" if fill and boards[0].budget else ""
     models = listed([board.model for board in boards])
-    return f"{models}: {asked} for {target}, on {unit.samples:,} rows{fill}"
+    return f"{models}: {asked} for {target}, on {unit.samples:,} rows{fill}{budget}"
 
 
 def cost(board: Board) -> str:

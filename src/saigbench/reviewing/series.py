@@ -20,8 +20,9 @@ from saigbench.tasks.own.series import parts
 from saigbench.tasks.own.series.data import SeriesData
 from saigbench.tasks.own.series.reading import Reading, holds_series, read
 
-_FOR_TRUTH, _IN_ALL, _FEWEST_ROWS = 768, 1350, 8
-"""Model evaluations per series, for an estimator. One of MultiRocket takes some 10 ms."""
+_FOR_TRUTH, _FOR_TRUTH_OF_ESTIMATOR, _IN_ALL_OF_ESTIMATOR = 2400, 768, 1350
+"""Model evaluations per series, by default. Estimators are slow: MultiRocket takes some 10 ms."""
+_FEWEST_ROWS = 8
 
 
 def _alike(rows: SeriesData, background: SeriesData) -> SeriesData:
@@ -93,8 +94,7 @@ class SeriesRows(Rows):
         )
         self._modality = modality = Series(self.layout)
         self.components = modality.components
-        if estimator.is_estimator(self.model) and not callable(self.model):
-            background = self._for_estimator(given, background)
+        background = self._affordable(given, background)
         self.inputs, self.background = (modality.packed(each.values) for each in (rows, background))
         self._known = Background(self.background, modality.mean([self.background]))
         self.notes, self.warnings = (
@@ -113,12 +113,14 @@ class SeriesRows(Rows):
         owners = modality.owners(self.inputs)
         self.options = {"content": digest(self.inputs, self.background, owners), "fill": fill}
 
-    def _for_estimator(self, given: Given, background: SeriesData) -> SeriesData:
-        """Estimators of series are slow, so by default they get fewer evaluations."""
-        count = len(self.components)
-        most = given.options.background_rows or max(_FEWEST_ROWS, _FOR_TRUTH // count)
-        background = background[given.some(len(background), most)]
-        self.budget = max((_IN_ALL - count * len(background)) // 3, 4 * count)
+    def _affordable(self, given: Given, background: SeriesData) -> SeriesData:
+        """The background rows that the defaults allow. This also sets an estimator's budget."""
+        count, slow = len(self.components), estimator.is_estimator(self.model)
+        most = max(_FEWEST_ROWS, (_FOR_TRUTH_OF_ESTIMATOR if slow else _FOR_TRUTH) // count)
+        background = background[given.some(len(background), given.options.background_rows or most)]
+        if slow:
+            left = _IN_ALL_OF_ESTIMATOR - count * len(background)
+            self.budget = max(left // len(self.explainers()), 4 * count)
         return background
 
     def explainers(self) -> list[str]:
