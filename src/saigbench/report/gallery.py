@@ -78,10 +78,12 @@ class _Gallery:
         count = max(map(len, self.panels.values()))
         down = math.ceil(count / _ACROSS)
         self.across = math.ceil(count / down)
-        left, width = 0.15 + inches(shown, 7), max(1.55, inches(titles, 8.5))
+        # Inputs that run along one axis fill the page's width, and have a scale below them.
+        room, foot = (7.5 / self.across, 0.12) if len(self.modality.grid) == 1 else (0, 0)
+        left, width = 0.15 + inches(shown, 7), max(1.55, room, inches(titles, 8.5))
         height = self.modality.height(len(columns[0]) * lines(shown))
-        step = np.array([width + 0.12, height + 0.17 + 0.145 * lines(titles)])
-        size = np.array([left + 0.75, 0.08]) + step * (self.across, down)
+        step = np.array([width + 0.12, height + foot + 0.17 + 0.145 * lines(titles)])
+        size = np.array([left + 0.75, 0.08 + foot]) + step * (self.across, down)
         self.figure = Figure(tuple(size))
 
         def axes_at(*box: float) -> Axes:

@@ -162,8 +162,8 @@ def overview(findings: Findings) -> Table:
     caption = f"Mean {metrics}, with its 95% interval. {_GROUPS}" if rankings else ""
     for board in findings.boards if len(findings.boards) == 1 else ():
         if board.reasons:
-            by_kind = rankings[0].name == board.kind
-            caption += " The further columns go by the first question."
+            if rankings[0].name == board.kind:
+                caption += " The further columns go by the first question."
             if board.rank_by == "top_set" and (ordered := board.rankings.get("top_order")):
                 columns.append(Column("also in order", partial(_mean, ordered)))
             columns += [*_costs(board, "seconds"), *_mistakes(board, board.reasons)]

@@ -56,7 +56,8 @@ def _top_reasons(board: Board) -> dict[str, object]:
     if not (reasons := board.reasons):
         return {"worst": {}, "columns": {}}
     wrong = {name: reasons.disagreements(name) for name in board.answering}
-    parts = tables.by_importance(reasons) if wrong and "about part" not in reasons.arrays else []
+    by_column = "about part" not in reasons.arrays and board.rank_by == "top_set"
+    parts = tables.by_importance(reasons) if wrong and by_column else []
     return {
         "worst": {
             name: (table, _shown(board, gallery.worst(board, name)))
