@@ -241,6 +241,34 @@ def test_parts_are_named_by_channel_and_real_time(lengths, options, names):
     assert list(task_of(rows, rows, windows=3, **options).components[: len(names)]) == names
 
 
+def test_reasons_give_each_series_own_times():
+    rows = sb.series(made("unequal", 1), rate=10)
+    reasons = reviewed(linear("NCT"), rows[:3], rows, windows=3).reasons
+    assert reasons.groupby("sample").part.last().tolist() == ["0.6–0.9 s", "0.5–0.7 s", "0.8–1.2 s"]
+
+
+def test_a_forecasters_step_is_picked_by_target():
+    series = np.array(made(channels=1))[:, 0]
+    ahead = sb.review(
+        lambda x: np.outer(x[:, -1], [1, 3]),
+        series,
+        series,
+        ["lime"],
+        parts="windows",
+        fill="zero",
+        target=1,
+        returns="value",
+    )
+    np.testing.assert_allclose(sums(ahead)["removal"][:, -1], 3 * series[:, -1])
+
+
+def test_the_report_draws_the_worst_series(tmp_path):
+    rows = sb.series(made("unequal"), channels=["x", "y", "z"], rate=50)
+    reviewed(Linear("NCT"), rows[:3], rows, ["gradient"], out=tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert page.partition('id="worst" open>')[2].partition('class="fold"')[0].count("<img") == 3
+
+
 def test_a_group_of_channels_is_removed_as_one():
     rows, background, _, expected = set_up("channels", "background", "NCT", "unequal")
     task = task_of(rows, background, parts="channels", groups={"ends": ["channel 1", "channel 3"]})

@@ -115,7 +115,8 @@ WORDINGS = {
     "background fit": Wording(
         "background",
         _LUCK,
-        "The ground truths from two halves of the {rows} background rows correlate at {value:.2f}.",
+        "The ground truths from two halves of the {rows} background rows correlate at {value:.2f}. "
+        "More background_rows would steady it.",
     ),
     "other fill": Wording(
         "fill",

@@ -85,6 +85,8 @@ class Rows(Task):
     takes: ClassVar[tuple[str, ...]]
     """The `RowOptions` that apply, besides `samples`. Any other is refused."""
     rank_by = "top_set"
+    small_steps = False
+    """Whether it takes a few rows at a time without a folder too, so that progress shows."""
     second_question = True
     """Whether Shapley values are scored too, where they do not rank."""
     metrics: Sequence[str] = ()

@@ -68,7 +68,7 @@ class SeriesRows(Rows):
         "label",
         *Reading.model_fields,
     )
-    budget = 1000
+    budget, small_steps = 1000, True
 
     @classmethod
     def fits(cls, given: Given) -> bool:
