@@ -188,7 +188,7 @@ def test_a_decoder_without_padding_runs_on_an_empty_text_too():
     net = transformers.GPT2ForSequenceClassification(transformers.GPT2Config(**sizes)).eval()
     found = reasons((net, tokenizer), ["good bad"], ["kernel-shap", "gradient"], target="LABEL_1")
     whole, *left = (
-        net(torch.tensor([tokenizer(text).input_ids])).logits[0, 1].item()
+        net(**tokenizer(text, return_tensors="pt")).logits[0, 1].item()
         for text in ("good bad", "bad", "good")
     )
     assert found.truth.tolist() == pytest.approx(2 * [whole - each for each in left], abs=1e-5)
