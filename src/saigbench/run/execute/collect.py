@@ -1,7 +1,7 @@
 """From one unit's scores and attributions to its record."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,7 +37,7 @@ from saigbench.scoring.score import OK, STATUSES, Answer
 from saigbench.stats.choice import HALVES
 
 _ALL_ZERO, _NOT_FINITE = "the attribution is all zero", "the attribution is not finite"
-Results = dict[str, list[Arrays]]
+Results = Mapping[str, Iterable[Arrays]]
 """By explainer or control, a step's result for each Problem."""
 
 
@@ -53,7 +53,8 @@ class Found:
 
 def _whole(results: Results, axis: int) -> Iterator[tuple[str, Arrays]]:
     """Each explainer's steps, joined along their axis of inputs."""
-    for name, found in results.items():
+    for name, steps in results.items():
+        found = list(steps)
         yield name, {key: np.concatenate([each[key] for each in found], axis) for key in found[0]}
 
 
@@ -181,7 +182,7 @@ def record(base: Record, prepared: Prepared, results: Found, store: Store) -> Re
     }
     averaged = _averaged(base, unit, tables["variants"]) if len(stored | new) > 1 else {}
     shown = gallery.Gallery(base, unit, tables["scores"])
-    seen: Results = {name: [] for name in new}
+    seen: dict[str, list[Arrays]] = {name: [] for name in new}
     pairs: list[Row] = []
     inputs = []
     for index in prepared.problems:

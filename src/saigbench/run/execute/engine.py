@@ -130,7 +130,7 @@ def _score(
     index: int,
     run: RunTruth | None = None,
     only: Sequence[str] | None = None,
-) -> Arrays:
+) -> str:
     settings = at.study.settings
     return at.work.step(
         steps.scores,
@@ -141,10 +141,15 @@ def _score(
         seed=at.unit.record.seed,
         run=run,
         only=only,
-    ).arrays
+    ).key
 
 
-def _controls(at: _Context, names: Sequence[str]) -> collect.Results:
+def _stored(at: _Context, keys: Mapping[str, list[str]]) -> collect.Results:
+    """Read when they are needed, since all scores of a long run would take much memory."""
+    return {name: map(at.work.store.get, own) for name, own in keys.items()}
+
+
+def _controls(at: _Context, names: Sequence[str]) -> dict[str, list[str]]:
     truth = RunTruth.of(map(at.unit.problem, at.unit.problems)) if names else None
     return at.each(lambda name, i: _score(at, name, i, None if name in FLOORS else truth), names)
 
@@ -159,12 +164,14 @@ def _sanity(at: _Context, names: Sequence[str]) -> tuple[dict[str, collect.Resul
         sanity.CLASS: "" if model.columns > 1 else "a regressor has no classes",
     }
 
-    def again(check: str, name: str, index: int) -> Arrays:
+    def again(check: str, name: str, index: int) -> str:
         return _score(at, _explain(at, name, index, check).arrays.get("attributions"), index)
 
     for check in (check for check, why in obstacles.items() if not why):
         _discard_stale(at, names, check)
-    reruns = {c: at.each(partial(again, c), names) for c, why in obstacles.items() if not why}
+    reruns = {
+        c: _stored(at, at.each(partial(again, c), names)) for c, why in obstacles.items() if not why
+    }
     return reruns, [
         f"The sanity check '{c}' was left out: {why}." for c, why in obstacles.items() if why
     ]
@@ -241,7 +248,7 @@ def _scored(at: _Context, known: set[str]) -> Record:
         spent = unit.evaluations + at.unit.model().value.meter.spent
         unit = unit.but(evaluations=None if np.isnan(spent) else int(spent))
     found = collect.Found(
-        scores | _controls(at, controls),
+        _stored(at, scores | _controls(at, controls)),
         reruns,
         _faithfulness(at, maps, answered),
         protocols,

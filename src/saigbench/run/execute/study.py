@@ -74,7 +74,7 @@ def focused(focus: str | None, explainers: Iterable[Explainer | ExplainerRecord]
 def _check_sizes(settings: Settings, sources: Sequence[Source], metrics: int) -> None:
     scores = sum(each.record.samples * (len(each.explainers) + len(CONTROLS)) for each in sources)
     check_fits(
-        f"A run of {scores:,} explanations", 1200.0 * scores * metrics, "Lower samples or seeds."
+        f"A run of {scores:,} explanations", 300.0 * scores * metrics, "Lower samples or seeds."
     )
     # A net on a CPU gets small batches, whatever the batch size.
     models = (each.unit.subject.trained for each in sources if each.unit)
