@@ -63,7 +63,7 @@ def train(
     device: str = "cpu",
     **options: object,
 ) -> Any:
-    """Train a model on the task's scenes, half of which have lost components.
+    """Train a model on the task's inputs, half of which have lost parts.
 
     `model` is a name from `saigbench list`, an untrained torch module or an unfitted estimator,
     which is copied. By default it is the task's reference net. Named nets are cached on disk.

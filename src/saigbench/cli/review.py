@@ -110,8 +110,8 @@ def review(
 
         command = spelled("review", model, {k: v for k, v in flags.items() if k != "model"})
         failed, outcomes = reviewing.review(flags, require or [], command)
-        for met, text in outcomes:
-            typer.echo(f"Requirement {'met' if met else 'missed'}: {text}", err=not met)
+        for met, evidence in outcomes:
+            typer.echo(f"Requirement {'met' if met else 'missed'}: {evidence}", err=not met)
         missed = not all(met for met, _ in outcomes)
         if missed or failed:
             raise typer.Exit(MISSED if missed else FAILED)

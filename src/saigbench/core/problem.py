@@ -81,7 +81,7 @@ class Problem:
     reference_map: Floats = field(default_factory=_ABSENT)
     """(2, N, K): their mean truth map, averaged over each component of this input."""
     retest: Floats = field(default_factory=_ABSENT)
-    """(2, N, K): the truth again, with other donors."""
+    """(2, N, K): the ground truth again, with other background rows."""
     occlusion: Floats = field(default_factory=_ABSENT)
     """(N, K): the drop in output when a part's mask is hidden with the explainers' baseline."""
     background_shift: Floats = field(default_factory=_ABSENT)

@@ -74,7 +74,9 @@ def score_maps(
     """Scores, and which attributions had nothing to score. Both arrays are (N, *grid)."""
     if metric.signed:
         e, g = attributions, truth
-        usable, meaningful = (each.reshape(len(each), -1).any(axis=1) for each in (e, g))
+        usable, meaningful = (
+            np.asarray(each.reshape(len(each), -1).any(axis=1)) for each in (e, g)
+        )
     else:
         e, usable = distribution(by_sign_rule(attributions, sign))
         g, meaningful = distribution(by_sign_rule(truth, sign))

@@ -212,7 +212,7 @@ class Modality(ABC):
         return np.zeros(len(surplus))
 
     def training(self, classes: int) -> Options:
-        """How a net's recipe for generated scenes departs from the default."""
+        """How a net's recipe for generated inputs departs from the default."""
         return {}
 
     def weight_decay(self, rows: int) -> float:

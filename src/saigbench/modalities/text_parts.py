@@ -43,7 +43,7 @@ def sentences(text: str) -> list[Span]:
     from icu4py.locale import Locale
 
     # With this extension, ICU knows abbreviations such as "Mr.".
-    return _spans(text, SentenceBreaker(text, Locale("en", extensions={"ss": "standard"})))
+    return _spans(text, SentenceBreaker(text, Locale("en", "US", extensions={"ss": "standard"})))
 
 
 def summed(values: Floats, stretches: Sequence[Span], parts: Sequence[Span]) -> Floats:

@@ -31,7 +31,7 @@ def randomised(model: Model, seed: int) -> Model:
                 reset()
     net.to(model.device)
     if tokenized:
-        call = tokenized.probabilities if model.returns == "probability" else tokenized
-        return replace(model, native=native, call=call, tokenized=tokenized, known={})
+        scores = tokenized.probabilities if model.returns == "probability" else tokenized
+        return replace(model, native=native, call=scores, tokenized=tokenized, known={})
     call = partial(network.forward, net, torch.float32, model.device)
     return replace(model, native=native, network=net, call=call)

@@ -74,10 +74,10 @@ def multirocket(
     kernels: Annotated[int, Field(ge=84, le=50_000)] = 6250,
     calibrated: bool = False,
 ) -> Rocket | Calibrated:
-    """`calibrated` fits a sigmoid per class, on a quarter as many scenes again."""
+    """`calibrated` fits a sigmoid per class, on a quarter as many inputs again."""
     count = scenes or job.scenes(4000, 10, 1000)
     needed = 8.0 * count * (3 * 8 * kernels + 4 * min(count, 8 * kernels))
-    check_fits(f"MultiRocket on {count:,} scenes", needed, "Lower scenes or kernels.")
+    check_fits(f"MultiRocket on {count:,} inputs", needed, "Lower scenes or kernels.")
     # The transform takes its biases from a few examples, so it is fitted anew and never stored.
     threads, seed = numba.get_num_threads(), small_seed("rocket", job.seed)
     transform = MultiRocket(kernels, n_jobs=threads, random_state=seed)

@@ -61,7 +61,7 @@ def predicted_classes(model: Predictor, task: Task, inputs: Inputs) -> Ints:
 def behaviour(
     model: Predictor, task: Task, seed: int, chunk: int, removals: bool = True
 ) -> dict[str, float]:
-    """How the model does on held-out scenes, whole and with a random set of components gone."""
+    """How the model does on test inputs, whole and with a random set of parts gone."""
     count, parts = min(HELD_OUT, task.available("test") or HELD_OUT), len(task.components)
     # A small test set is used several times over, with other removals.
     repeats = min(32, max(1, (_PHOTO_ROWS if task.removal.paint else HELD_OUT) // count)) * removals

@@ -37,13 +37,13 @@ def trace(silhouette: Bools) -> Ints:
             break
         path.append(following)
         first = (turn - 2) % 8  # The search goes on from the outside of the last step.
-    return np.stack(np.divmod(path, width), axis=1) - 1
+    return np.asarray(np.stack(np.divmod(path, width), axis=1) - 1)
 
 
 def resampled(silhouette: Bools, length: int) -> Ints:
     """`length` pixels at even steps along the contour. -> (length, 2)."""
     pixels = trace(silhouette)
-    return pixels[np.arange(length) * len(pixels) // length]
+    return np.asarray(pixels[np.arange(length) * len(pixels) // length])
 
 
 def centroid(silhouette: Bools) -> Floats:

@@ -8,7 +8,7 @@ from saigbench.core.arrays import Floats
 def interpolation(knots: int, length: int) -> Floats:
     """From values at evenly spaced knots to every step, linearly. -> float32 (knots, length)."""
     distances = np.abs(np.linspace(0, knots - 1, length) - np.arange(knots)[:, None])
-    return np.maximum(1 - distances, 0).astype(np.float32)
+    return np.asarray(np.maximum(1 - distances, 0), np.float32)
 
 
 TEXTURE_KNOTS = (3, 5, 9, 17)

@@ -20,7 +20,7 @@ def _finite(scores: Floats) -> Floats:
     if not np.isfinite(scores).all():
         raise InputError(
             "The model returned NaN or infinity, so there is no truth to score against. "
-            "It must give finite scores for every scene, with and without components."
+            "It must give finite scores for every input, with and without its parts."
         )
     return scores
 
@@ -68,7 +68,7 @@ class Game:
                 found = dict(
                     zip(new, _finite(self.target(rows)).reshape(len(new), -1), strict=True)
                 )
-            # Only single removals and the empty scene are asked for twice, so only they are kept.
+            # Only single removals and the empty input are asked for twice, so only they are kept.
             for key, (keep, _) in new.items():
                 if keep.ndim == 1 and keep.sum() in (0, self.players - 1):
                     self._known[key] = found[key]

@@ -1,4 +1,4 @@
-"""Truth for a batch, and the Problem that a run makes of a task's scenes."""
+"""The ground truth of a batch, and the Problem that a run makes of a task's inputs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ def measure(
 
 @dataclass(frozen=True)
 class Scenes:
-    """A stretch of a task's test scenes. It is drawn where it is needed, on a worker too."""
+    """A stretch of a task's test inputs. It is drawn where it is needed, on a worker too."""
 
     task: Task
     seed: int
@@ -59,7 +59,7 @@ class Scenes:
 
     @cached_property
     def key(self) -> str:
-        """Of the scenes, their masks and labels, each single removal, and some larger ones."""
+        """Of the inputs, their masks and labels, each single removal, and some larger ones."""
         batch, players = self.draw(), len(self.task.components)
         mixed = generator("key").random((max(8, batch.draws), players)) < 0.5
         keeps = enumerate([*mixed, *~np.eye(players, dtype=bool)])
@@ -70,7 +70,7 @@ class Scenes:
 
 
 def _audit_shapley(game: Game, scenes: Scenes) -> Floats:
-    """Shapley values and errors for the audit alone: of fewer inputs, where they are dear."""
+    """Shapley values and errors for the audit alone: of fewer inputs, where they are expensive."""
     found = np.full((2, scenes.count, game.players), np.nan)
     exactly = 2**game.players * game.draws
     by_orders = 2 * game.players * shapley.whole_rounds(_AUDIT_PAIRS, game.draws)
@@ -106,12 +106,12 @@ def _zero_filled(batch: Batch, modality: Modality) -> Bools:
 
 
 def _retest(game: Game, batch: Batch, scenes: Scenes, kind: Kind) -> Floats | None:
-    """The truth with other donors, where another seed gives the same inputs and other removals."""
+    """The ground truth with other background rows, where another seed draws other ones."""
     if batch.draws == 1:
         return None
     other = replace(scenes, seed=small_seed("retest", scenes.seed))
     again, nothing = other.draw(), np.zeros(game.players, bool)
-    # A task that goes through all of its donors has no others to offer.
+    # A task that goes through all of its background rows has no others to offer.
     same_donors = all(
         np.array_equal(batch.render(nothing, d), again.render(nothing, d)) for d in (0, 1)
     )

@@ -178,7 +178,7 @@ class Trace(TorchDispatchMode):
     ) -> object:
         name = func.overloadpacket.__name__
         if torch.Tag.inplace_view in func.tags and args[0] in self._twins:
-            func(*args, **kwargs or {})  # A twin shares its tensor's values, but not its shape.
+            func(*args, **kwargs or {})  # The copy shares its tensor's values, but not its shape.
         with enable_reentrant_dispatch(), no_dispatch(), torch.enable_grad():
             operation = torch.ops.aten.alias.default if name == "detach" else func
             options = {key: _mapped(self.twin, each) for key, each in (kwargs or {}).items()}

@@ -124,7 +124,8 @@ class Tokenized:
     @torch.no_grad()
     def __call__(self, inputs: Inputs) -> Floats:
         """Texts with as many tokens run together, so that padding can change no score."""
-        encoded, alike, found = self._encoded(self.given(inputs)), defaultdict(list), {}
+        encoded, alike = self._encoded(self.given(inputs)), defaultdict(list)
+        found: dict[int, Floats] = {}
         for row, ids in enumerate(encoded["input_ids"]):
             # A net cannot run on no token at all, so an empty text gets the one that ends a text.
             if not ids:
@@ -233,7 +234,8 @@ def adapted(net: Tokenized, given: Call, probe: Inputs, device: str) -> Adapted:
     if hasattr(net.native, "postprocess"):
         with network.held(module, device), network.held(net.native.model, device):
             tried(lambda rows: _check_pipeline(net, rows, labels), probe[:2])
-    kind, calls = getattr(config, "problem_type", None), dict[Output | None, Call](logit=net)
+    kind = getattr(config, "problem_type", None)
+    calls: dict[Output | None, Call] = {"logit": net}
     if kind == "regression" or len(labels) == 1:
         calls, labels = {"value" if kind == "regression" else None: net}, []
     elif kind == "multi_label_classification":

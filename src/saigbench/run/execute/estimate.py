@@ -21,7 +21,7 @@ _ROWS, _FEW_ROWS, _AUDIT_ROWS = 200, 16, 2500
 
 @dataclass(frozen=True)
 class _Rehearsal(Job):
-    """Trains on a few scenes, and notes how many the recipe asked for."""
+    """Trains on a few inputs, and notes how many the recipe asked for."""
 
     asked: list[int] = field(default_factory=list)
 
@@ -45,7 +45,7 @@ def _rehearse(study: Study, unit: Unit, samples: int) -> tuple[float, float, flo
         small = dict(subject.options) | ({"scenes": job.few} if given_scenes else {})
         started = time.perf_counter()
         model = training.train(subject.untrained, job, small)
-        # From the first step on, where there are steps: setting up does not grow with the scenes.
+        # From the first step on, where there are steps: setting up does not grow with the inputs.
         (first, done), last = marks[0] if marks else (started, 0), time.perf_counter()
         if len(marks) > 1:
             last, share = marks[-1][0], marks[-1][1] - done

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
@@ -18,6 +18,7 @@ Names = Annotated[list[str], BeforeValidator(lambda v: v.split("+") if isinstanc
 @dataclass(frozen=True)
 class Dialect:
     known: Sequence[str] = ()  # Names by which a header can be told from a title.
+    _: KW_ONLY
     drop: Sequence[str] = ()
     text: Sequence[str] = ()
     prose: Sequence[str] = ()  # Columns of whole texts, which may hold anything, line breaks too.

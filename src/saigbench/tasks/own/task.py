@@ -99,7 +99,14 @@ class OwnData(Task):
     ) -> None:
         how = Reading(axes=axes, channels=channels, rate=rate, id=id, time=time)
         wide = bool(windows or parts or fill or how != Reading())
-        asked = Dialect((), drop or (), text or (), missing or (), decimal, sheet, wide)
+        asked = Dialect(
+            drop=drop or (),
+            text=text or (),
+            missing=missing or (),
+            decimal=decimal,
+            sheet=sheet,
+            wide=wide,
+        )
         source, series = _source(data, label, how, asked)
         features, dialect = source.features, source.dialect
         if series is None and split_by is None and not keep:

@@ -146,4 +146,5 @@ def series(
     how = Reading(**{name: checked(name, fields[name], value) for name, value in said.items()})
     words = [str(each) for each in np.atleast_1d(np.array(missing, object))]
     mark = checked("decimal", Decimal | None, decimal)
-    return read(data, label, how, Dialect((), checked("drop", Names, drop), (), words, mark, sheet))
+    dialect = Dialect(drop=checked("drop", Names, drop), missing=words, decimal=mark, sheet=sheet)
+    return read(data, label, how, dialect)
