@@ -26,6 +26,7 @@ Unranked = Literal[
 """Why a method has no place. A reference computes the ground truth itself; it is tested like any
 other method, and the rest are not. "swept" is one value of a sweep, which competes as a whole.
 "partial" is a method that fits only some of a track's tasks."""
+_MOSTLY_LUCK = 0.8
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,8 @@ class Ranking:
         # A reference would compute the ground truth from any other background rows as well.
         if name in self.luck and self.methods.get(name) != "reference":
             down, up = self.luck[name]
+            # Where resampling mends little of the shortfall, most near misses are the method's.
+            up *= min(1, up / max(_MOSTLY_LUCK * (self.scale.best - mean), 1e-9))
             low, high = mean - math.hypot(mean - low, down), high + up
         # Rounding can leave a mean just outside the metric's range, so the range includes it.
         bounds = self.scale.best, self.scale.worst, mean

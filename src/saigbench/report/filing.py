@@ -30,7 +30,7 @@ def recommendation(findings: Findings) -> list[str]:
     passed = list(dict.fromkeys(name for name, _, _ in checked if name not in missed))
     lines = [f"Do not approve {name}: it misses a requirement." for name in missed]
     lines += [f"Approve {name}: it meets every requirement." for name in passed]
-    for board in findings.boards:
+    for board in () if checked else findings.boards:
         whose = f"{board.model}: " if findings.boards[1:] else ""
         lines.append(whose + _by_score(findings, board))
     if not checked:

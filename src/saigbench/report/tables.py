@@ -16,7 +16,7 @@ from saigbench.core.truth import KINDS
 from saigbench.record import Row
 from saigbench.report.reported import beside_the_paper
 from saigbench.report.table import Cell, Column, Table, build, number
-from saigbench.report.words import QUESTIONS, listed
+from saigbench.report.words import ABSENT, QUESTIONS, listed
 
 _MOST_PARTS = 30
 
@@ -152,7 +152,7 @@ def features(board: Board, reasons: Reasons) -> Table:
 
 def worst_rows(reasons: Reasons, name: str) -> Table:
     def told(key: str, row: int) -> str:
-        return "; ".join(reasons.reasons(key, row))
+        return "; ".join(reasons.reasons(key, row)) or ABSENT
 
     columns: list[Column[int]] = [Column("row", lambda row: str(reasons.unit.index[row]))]
     columns.append(Column(f"{name} says", partial(told, f"by {name}")))
