@@ -43,7 +43,7 @@ def test_every_form_of_a_stored_answer_is_matched_to_its_rows(tmp_path):
     TRUTH.iloc[::-1, ::-1].rename(columns=str.upper).to_csv(tmp_path / "values.csv")
     np.save(tmp_path / "values.npy", TRUTH)
     ordinal = {
-        "codes": sent.sort_index(),
+        "codes": sent.sort_index().assign(decision="declined", fee=3.5),
         "file": tmp_path / "sent.csv",
         "joined": sent.fillna("").agg("; ".join, axis=1).sort_index(),
         "lists": [row.dropna().tolist() for _, row in sent.iterrows()],

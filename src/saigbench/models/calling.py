@@ -20,7 +20,7 @@ _tally: ContextVar[list[int] | None] = ContextVar("tally", default=None)
 @contextmanager
 def tally() -> Iterator[list[int]]:
     """The rows of each call within this. It counts the model checks, which have no Meter yet."""
-    token = _tally.set(calls := [])
+    token = _tally.set(calls := list[int]())
     try:
         yield calls
     finally:

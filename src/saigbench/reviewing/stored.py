@@ -1,7 +1,8 @@
 """Answers that exist already: attributions, or the reason codes that a system sent."""
 
 import re
-from collections.abc import Iterable, Iterator
+import string
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -101,7 +102,7 @@ def _in_order(frame: pd.DataFrame, rows: Rows, source: str) -> pd.DataFrame:
     return frame[asked].iloc[labels.places(np.array(given)[asked].tolist(), wanted, "row", source)]
 
 
-def _codes(cell: object, known: Iterable[str]) -> Iterator[str]:
+def _codes(cell: object, known: Collection[str]) -> Iterator[str]:
     """A cell holds one reason, none, or several in a list or between ; | or commas."""
     if isinstance(cell, list | tuple | np.ndarray):
         yield from (code for each in cell for code in _codes(each, known))
@@ -111,16 +112,28 @@ def _codes(cell: object, known: Iterable[str]) -> Iterator[str]:
         yield from (each.strip() for each in text.split(mark) if each.strip())
 
 
+def _reason_columns(frame: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
+    """Without a log's other columns, and in the order of their numbers if they have some."""
+    stems = {name: str(name).rstrip(string.digits) for name in frame}
+    codes = {name: _codes(frame[name].to_numpy(object), known) for name in frame}
+    used = {stems[name] for name in frame if any(key(code) in known for code in codes[name])}
+    names = [name for name in frame if stems[name] in used or not used]
+    if all(map(_is_numbered, names)):
+        names.sort(key=lambda name: int(str(name).removeprefix(stems[name])))
+    return frame[names]
+
+
 def _ranked(frame: pd.DataFrame, rows: Rows, top: int, source: str) -> Floats:
     """`top` for each row's first reason, down to 1 for its last, and 0 for all else."""
-    if all(map(_is_numbered, frame)):  # Such as reason 2, reason 1.
-        frame = frame[sorted(frame, key=lambda name: int(re.findall(r"\d+", str(name))[-1]))]
     owners = np.array(rows.layout.groups)
     homes = {name: owners == part for part, name in enumerate(rows.components)}
     for place, name in enumerate(rows.layout.columns):
         own = np.arange(len(owners)) == place
         homes.setdefault(name, own if owners[place] < 0 else owners == owners[place])
     spellings = {key(name): name for name in homes}
+    whole, frame = frame, _reason_columns(frame, spellings)
+    if others := [str(name) for name in whole if name not in frame]:
+        rows.notes += (f"These columns of {source} name no reason: {', '.join(others)}.",)
     values, short, barred = np.zeros((len(frame), len(owners))), 0, []
     for label, cells, row in zip(rows.labels, frame.to_numpy(object), values, strict=True):
         count = 0

@@ -22,4 +22,5 @@ def worst_rows(sums: Floats, truth: Floats, top: int, shortfalls: Floats) -> Int
     short = np.sort(truth)[:, -top:].sum(axis=1) - got
     share = short / np.maximum(np.abs(truth).sum(axis=1), 1e-300)
     shortfalls = np.nan_to_num(shortfalls).round(3)
-    return np.lexsort((-share, -shortfalls))[: min(WORST_ROWS, np.count_nonzero(shortfalls))]
+    order: Ints = np.lexsort((-share, -shortfalls))
+    return order[: min(WORST_ROWS, np.count_nonzero(shortfalls))]
