@@ -87,7 +87,7 @@ def review(
         gate.thresholds_of(terms, study.metrics)
     print(study.estimate, file=sys.stderr)
     with opened(out or default_folder("saigbench-review", study, saved)) as folder:
-        findings, outcomes = carried_out(study, folder), []
+        findings, outcomes = carried_out(study, folder), list[gate.Outcome]()
         for name, terms, path in requirements:
             own = list(gate.outcomes(findings, name, terms, saved[path] if path else None))
             findings, outcomes = gate.recorded(findings, name, own), outcomes + own

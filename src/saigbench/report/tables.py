@@ -135,7 +135,7 @@ def features(board: Board, reasons: Reasons) -> Table:
 
     columns = [
         Column("column", reasons.unit.components.__getitem__),
-        Column("ground truth", lambda part: number(reasons.importance[part], ".3g")),
+        Column("ground truth", lambda part: number(float(reasons.importance[part]), ".3g")),
         *(
             Column(n, partial(share, reasons.disagreements(n).mean(axis=0)))
             for n in board.answering

@@ -65,9 +65,9 @@ class Given:
         rows: Any = self.rows
         with suppress(OSError, ValueError):
             if isinstance(rows, str | PathLike):
-                return np.lib.format.open_memmap(Path(rows).expanduser(), mode="r").ndim
+                return int(np.lib.format.open_memmap(Path(rows).expanduser(), mode="r").ndim)
             if isinstance(rows, list | tuple) and rows:
-                return 1 + np.ndim(rows[0])
+                return 1 + int(np.ndim(rows[0]))
         return int(getattr(rows, "ndim", 0))
 
     def some(self, count: int, most: int, *purpose: str) -> Ints:

@@ -106,7 +106,7 @@ def _codes(cell: object, known: Collection[str]) -> Iterator[str]:
     """A cell holds one reason, none, or several in a list or between ; | or commas."""
     if isinstance(cell, list | tuple | np.ndarray):
         yield from (code for each in cell for code in _codes(each, known))
-    elif not pd.isna(cell):  # type: ignore[call-overload]
+    elif not pd.isna(cell):
         text = str(cell)
         mark = next((each for each in ";|," if each in text and key(text) not in known), "\0")
         yield from (each.strip() for each in text.split(mark) if each.strip())
@@ -138,7 +138,7 @@ def _ranked(frame: pd.DataFrame, rows: Rows, top: int, source: str) -> Floats:
     for label, cells, row in zip(rows.labels, frame.to_numpy(object), values, strict=True):
         count = 0
         for code in _codes(cells, spellings):
-            if (name := code if code in homes else spellings.get(key(code))) is None:
+            if (name := code if code in homes else spellings.get(key(code), code)) not in homes:
                 raise unknown(f"reason in {source}, row '{label}':", code, homes)
             if count < top and not row[homes[name]].any():
                 row[homes[name]], count = (top - count) / homes[name].sum(), count + 1
