@@ -153,7 +153,7 @@ def test_a_pipeline_gets_the_frame_with_its_other_columns_fixed():
     def scaled(rows):
         return bag(rows.review) * rows[["stars"]].to_numpy()
 
-    same = frame.assign(review="good food")
+    same = frame.assign(review=pd.Categorical(["good food"] * 3))
     found = reasons(scaled, same, text="review", target=1).query("part == 'good'")
     assert found.truth.tolist() == [2, 4, 10]
 

@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 from helpers import means
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import saigbench as sb
 from saigbench.modalities import modality_of
@@ -35,6 +38,15 @@ def test_it_runs_and_is_shown_like_any_task(cli):
     scored = means(sb.load("out"), "effect_fit").dropna()
     assert {"input-x-gradient", "attention-relevance", "length", "rarity"} <= set(scored.index)
     assert scored["part-occlusion"] == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_a_pipeline_on_strings_is_trained_and_scored():
+    pipe = make_pipeline(CountVectorizer(ngram_range=(1, 3)), LogisticRegression())
+    task = sb.task("bird-text")
+    result = sb.evaluate(task, sb.train(task, pipe, scenes=200), ["occlusion", "gradient"], 6)
+    assert means(result, "effect_fit")["occlusion"] > 0.5
+    assert set(result.scores.query("explainer == 'gradient'").status) == {"skipped"}
 
 
 @pytest.mark.thorough

@@ -142,8 +142,12 @@ class Text(Modality):
             return [each if len(each) > 1 else each[0] for each in texts]
         frame = form.frame.iloc[inputs["row"][:, 0]].copy()
         for column, own in zip(form.columns, zip(*texts, strict=True), strict=True):
-            frame[column] = pd.Series(own, frame.index, frame[column].dtype)
+            dtype = frame[column].dtype  # A new text would be a gap among categories.
+            frame[column] = pd.Series(own, frame.index, object if dtype == "category" else dtype)
         return form.form.restore(frame if samples is not None else frame.reset_index(drop=True))
+
+    def in_training(self, inputs: Inputs) -> Inputs:
+        return np.array(self.given(inputs), object)
 
     def per_part(
         self, answer: Any, inputs: Inputs, tokens: Tokens, targets: Ints, source: str

@@ -34,7 +34,8 @@ def fit(unfitted: BaseEstimator, job: Job, scenes: int | None = None) -> BaseEst
     estimator.set_params(**dict.fromkeys(unseeded, small_seed("estimator", job.seed)))
     steps = estimator, *estimator.get_params().values()
     of_series = any(comes_from(step, name) for step in steps for name in ("aeon", "sktime"))
-    inputs = examples.inputs if of_series else examples.inputs.reshape(count, -1)
+    as_they_are = of_series or examples.inputs.ndim == 1
+    inputs = examples.inputs if as_they_are else examples.inputs.reshape(count, -1)
     try:
         estimator.fit(inputs, labels)
     except Exception as error:

@@ -170,7 +170,7 @@ def users_net(untrained: nn.Module, job: Job, recipe: Recipe, train_mode: bool =
         module = copy.deepcopy(untrained)
         try:
             return fit(module, job, recipe, torch.default_generator, train_mode)
-        except (RuntimeError, ValueError, AttributeError) as error:
+        except (RuntimeError, ValueError, AttributeError, TypeError) as error:
             raise InputError(
                 f"The module could not be trained ({describe(error)}). It must turn inputs shaped "
                 f"{('N', *job.task.layout.shape)} into {len(job.task.classes)} logits each."

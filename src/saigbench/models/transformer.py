@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from saigbench.core.errors import InputError
 from saigbench.core.task import Examples
-from saigbench.modalities import modality_of
 from saigbench.models.job import Job, Scenes
 from saigbench.models.recipe import reference_net
 from saigbench.models.small import default_recipe
@@ -31,7 +31,11 @@ class WordTokenizer:
     def ids(self, text: str) -> list[int]:
         return [2, *(self.vocabulary.get(word, 1) for word in _TOKEN.findall(text.lower()))]
 
-    def __call__(self, text: str | Sequence[str], *pair: None, **options: object) -> dict[str, Any]:
+    def __call__(
+        self, text: str | Sequence[str], *pair: object, **options: object
+    ) -> dict[str, Any]:
+        if pair:
+            raise InputError("The model 'transformer' takes single texts, and no pairs.")
         if not isinstance(text, str):
             found = [self(each) for each in text]
             return {key: [each[key] for each in found] for key in found[0]}
@@ -84,22 +88,18 @@ class TextTransformer(nn.Module):
         return logits
 
 
-def _texts(job: Job, inputs: Any) -> list[str]:
-    return modality_of(job.task.layout).given(inputs)  # type: ignore[return-value]
-
-
 @dataclass(frozen=True)
 class _Tokenized(Job):
     tokenizer: Any = None
 
     def examples(self, start: int, count: int) -> Examples:
         found = super().examples(start, count)
-        ids = _padded([self.tokenizer.ids(text) for text in _texts(self, found.inputs)])
+        ids = _padded([self.tokenizer.ids(text) for text in found.inputs])
         return replace(found, inputs=np.array(ids))
 
 
 def transformer(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
-    seen = " ".join(_texts(job, job.task.examples(0, 1000, 0, removals=False).inputs))
+    seen = " ".join(Job(job.task, 0, removals=False).examples(0, 1000).inputs)
     words = sorted(set(_TOKEN.findall(seen.lower())))
     return reference_net(
         "transformer",

@@ -1,6 +1,7 @@
 """A user's texts, from a list, a Series, a DataFrame or a file, as a frame."""
 
 import json
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -19,7 +20,7 @@ from saigbench.reviewing.rows import RowOptions
 from saigbench.tasks.own.dialect import Dialect, column_named
 from saigbench.tasks.own.formats import opening
 
-_BY_LINE = (".jsonl", ".ndjson", ".txt")
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def _items(rows: Any) -> list[Any]:
@@ -31,7 +32,7 @@ def _items(rows: Any) -> list[Any]:
 def holds_texts(rows: object) -> bool:
     """Pairs must be tuples: a list of two strings may be a row of a table."""
     if isinstance(rows, str | PathLike):
-        return Path(rows).suffix.lower() in (".jsonl", ".ndjson")
+        return Path(rows).suffix.lower() in _JSON_LINES
     return any(
         isinstance(each, str) or (type(each) is tuple and [*map(type, each)] == [str, str])
         for each in _items(rows)[:100]
@@ -58,7 +59,8 @@ def _lines(path: Path) -> list[Any]:
 
 def _frame(rows: Any, asked: list[str], index: str | None, dialect: Dialect) -> pd.DataFrame:
     if isinstance(rows, str | PathLike):
-        if (path := Path(rows).expanduser()).suffix.lower() not in _BY_LINE:
+        path = Path(rows).expanduser()
+        if path.suffix.lower() not in (*_JSON_LINES, *([] if asked else [".txt"])):
             return files.read(
                 path, replace(dialect, prose=asked, text=[*dialect.text, *asked]), index
             )
@@ -108,5 +110,9 @@ def texts_of(frame: pd.DataFrame, names: Sequence[Hashable]) -> list[Texts]:
             if not isinstance(each, str):
                 raise InputError(
                     f"Row {label} holds {each!r:.40} ({type(each).__name__}), not a text."
+                )
+            if re.search("[\ud800-\udfff]", each):
+                raise InputError(
+                    f"Row {label} holds half of an emoji, which is no text. Remove it."
                 )
     return [tuple(map(str, each)) for each in cells.where(cells.notna(), "").to_numpy()]

@@ -76,7 +76,8 @@ class Which:
         for what in ("task", "model"):
             if len(offered := dict.fromkeys(getattr(unit, what) for unit in units)) > 1:
                 raise InputError(f"Choose with --{what}: {', '.join(offered)}.")
-        if cause := modality_of(units[0].layout).recoded:
+        modality = modality_of(units[0].layout)
+        if cause := modality.recoded if modality.numeric else "its inputs are no numbers":
             raise InputError(f"This run cannot be explained elsewhere: {cause}.")
         return units[0]
 
