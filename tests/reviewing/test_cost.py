@@ -106,7 +106,7 @@ def test_a_model_that_fails_now_and_then_gives_the_same_scores(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("share", [0.3, 0.9])
+@pytest.mark.parametrize("share", [0.3, 0.75])
 def test_an_unfinished_review_resumes_from_its_last_batch(monkeypatch, tmp_path, share):
     whole = review()
     total = whole.evaluations

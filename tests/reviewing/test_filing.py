@@ -110,7 +110,8 @@ def test_images_come_from_files_through_the_users_preprocessing(tmp_path):
     with pytest.raises(sb.InputError, match="preprocess="):
         sb.review(net, tmp_path / "photos")
     given = {"explainers": ["gradient"], "second_question": False}
-    result = sb.review(net, tmp_path / "photos", preprocess=preprocess, **given)
+    files = sorted((tmp_path / "photos").iterdir())
+    result = sb.review(net, files, preprocess=preprocess, **given)
     hidden = sb.review(net, pixels.transpose(0, 3, 1, 2) / 128 - 1, show_inputs=False, **given)
     np.testing.assert_allclose(result.reasons.truth, hidden.reasons.truth, atol=1e-5)
     assert result.reasons["sample"].unique().tolist() == [f"{n}.png" for n in range(5)]

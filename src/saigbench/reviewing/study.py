@@ -22,8 +22,8 @@ from saigbench.run.plan.subjects import subject_of
 from saigbench.run.plan.units import Unit
 
 KINDS: tuple[type[Rows], ...] = (
-    TextRows,
     ImageRows,
+    TextRows,
     SeriesRows,
     TableRows,
 )
