@@ -58,7 +58,8 @@ def test_the_pages_code_runs_and_writes_a_report(cli, monkeypatch, page):
                 shell(line, cli)
     assert list(Path().rglob("report.html"))
     for manifest in Path().rglob("run.json"):
-        assert sb.load(manifest.parent).scores.status.eq("failed").mean() < 0.01
+        scores = sb.load(manifest.parent).scores.query("explainer != 'uniform'")  # No answer.
+        assert scores.status.eq("failed").mean() < 0.01
 
 
 @pytest.mark.slow

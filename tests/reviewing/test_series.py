@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from captum import attr
+from sklearn.pipeline import make_pipeline
 from torch import nn
 
 import saigbench as sb
@@ -269,6 +270,14 @@ def test_the_report_draws_the_worst_series(tmp_path):
     assert page.partition('id="worst" open>')[2].partition('class="fold"')[0].count("<img") == 3
 
 
+def test_many_parts_and_slow_estimators_get_fewer_background_rows():
+    series, slow = np.zeros((120, 6, 8)), type("Rocket", (), {"__module__": "aeon.rocket"})()
+    piped = make_pipeline(slow)
+    counts = [len(task_of(series, series, model).background) for model in (len, slow, piped)]
+    assert counts == [2400 // 48, 768 // 48, 768 // 48]
+    assert len(task_of(series, series, slow, background_rows=110).background) == 110
+
+
 def test_a_group_of_channels_is_removed_as_one():
     rows, background, _, expected = set_up("channels", "background", "NCT", "unequal")
     task = task_of(rows, background, parts="channels", groups={"ends": ["channel 1", "channel 3"]})
@@ -295,7 +304,7 @@ def test_rows_of_a_plain_array_are_series_once_windows_are_asked_for():
     ("change", "message"),
     [
         ({"parts": "windows", "groups": {"g": ["channel 1"]}}, "groups join channels"),
-        ({"parts": "words"}, "parts cannot be 'words'"),
+        ({"parts": "beats"}, "parts cannot be 'beats'"),
         ({"fill": "noise"}, "fill cannot be 'noise'"),
         ({"windows": 10}, "9 steps cannot have 10 windows"),
         ({"parts": lambda x: [0, 1]}, "for each of the 9 steps"),

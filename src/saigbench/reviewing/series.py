@@ -12,7 +12,7 @@ from saigbench.core.problem import Background
 from saigbench.core.seeds import digest
 from saigbench.core.task import Batch, Split
 from saigbench.modalities.series import Series
-from saigbench.models.adapters import estimator
+from saigbench.models.adapters import boosters
 from saigbench.reviewing import data
 from saigbench.reviewing.correlation import CORRELATED_ROWS, correlated
 from saigbench.reviewing.rows import Given, Rows
@@ -20,9 +20,16 @@ from saigbench.tasks.own.series import parts
 from saigbench.tasks.own.series.data import SeriesData
 from saigbench.tasks.own.series.reading import Reading, holds_series, read
 
-_FOR_TRUTH, _FOR_TRUTH_OF_ESTIMATOR, _IN_ALL_OF_ESTIMATOR = 2400, 768, 1350
-"""Model evaluations per series, by default. Estimators are slow: MultiRocket takes some 10 ms."""
+_FOR_TRUTH, _FOR_TRUTH_IF_SLOW, _IN_ALL_IF_SLOW = 2400, 768, 1350
+"""Model evaluations per series, by default. One of MultiRocket takes some 10 ms."""
 _FEWEST_ROWS = 8
+
+
+def _is_slow(model: object) -> bool:
+    """Whether it holds an estimator of series. Timing it would make results differ by machine."""
+    inside = model.get_params().values() if hasattr(model, "get_params") else ()
+    libraries = ("aeon", "sktime", "tslearn")
+    return any(boosters.comes_from(each, name) for each in (model, *inside) for name in libraries)
 
 
 def _alike(rows: SeriesData, background: SeriesData) -> SeriesData:
@@ -114,12 +121,12 @@ class SeriesRows(Rows):
         self.options = {"content": digest(self.inputs, self.background, owners), "fill": fill}
 
     def _affordable(self, given: Given, background: SeriesData) -> SeriesData:
-        """The background rows that the defaults allow. This also sets an estimator's budget."""
-        count, slow = len(self.components), estimator.is_estimator(self.model)
-        most = max(_FEWEST_ROWS, (_FOR_TRUTH_OF_ESTIMATOR if slow else _FOR_TRUTH) // count)
+        """The background rows that the defaults allow. This also sets a slow model's budget."""
+        count, slow = len(self.components), _is_slow(self.model)
+        most = max(_FEWEST_ROWS, (_FOR_TRUTH_IF_SLOW if slow else _FOR_TRUTH) // count)
         background = background[given.some(len(background), given.options.background_rows or most)]
         if slow:
-            left = _IN_ALL_OF_ESTIMATOR - count * len(background)
+            left = _IN_ALL_IF_SLOW - count * len(background)
             self.budget = max(left // len(self.explainers()), 4 * count)
         return background
 
