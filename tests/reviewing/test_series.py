@@ -263,6 +263,7 @@ def test_a_forecasters_step_is_picked_by_target():
     np.testing.assert_allclose(sums(ahead)["removal"][:, -1], 3 * series[:, -1])
 
 
+@pytest.mark.slow
 def test_the_report_draws_the_worst_series(tmp_path):
     rows = sb.series(made("unequal"), channels=["x", "y", "z"], rate=50)
     reviewed(Linear("NCT"), rows[:3], rows, ["gradient"], out=tmp_path)
@@ -327,6 +328,7 @@ def test_a_net_of_one_length_is_refused_on_others():
         sb.review(net, series, series)
 
 
+@pytest.mark.slow
 def test_a_long_table_is_refused_as_a_plain_one_and_read_on_the_command_line(cli, tmp_path):
     steps = [pd.DataFrame(x.T, columns=[*"xyz"]) for x in made("unequal")]
     table = pd.concat(steps, keys=[*"abcdefgh"], names=["pump", "ms"]).reset_index()
