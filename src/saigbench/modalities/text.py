@@ -198,13 +198,13 @@ class Text(Modality):
         return background
 
     def mean(self, batches: Iterable[Inputs]) -> Inputs:
-        return np.zeros_like(next(iter(batches))[0])
+        return np.asarray(np.zeros_like(next(iter(batches))[0]))
 
     def blind(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
         if name == "length":
             return np.asarray(inputs["end"] - inputs["start"], float)
         if name == "position":
-            return np.arange(1.0, inputs.shape[1] + 1) * (inputs["state"] != _PADDING)
+            return np.where(inputs["state"] != _PADDING, np.arange(1.0, inputs.shape[1] + 1), 0)
         if name != "rarity":
             return None
         counts = Counter(part.casefold() for x in background.rows for part in self._names(x))
