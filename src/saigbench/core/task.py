@@ -42,6 +42,8 @@ class Batch:
     classes: tuple[str, ...] = ()
     as_given: "Callable[[], Batch] | None" = None
     """The same inputs, as `Task.as_given` draws them."""
+    of_some: "Callable[[Ints], Batch] | None" = None
+    """A batch of just these of its inputs, where the task can make one."""
 
     def __post_init__(self) -> None:
         masks = np.asarray(self.masks, bool)

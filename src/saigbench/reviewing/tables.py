@@ -109,8 +109,10 @@ class TableRows(Rows):
         return [None if owner in fixed else owner for owner in owners]
 
     def draw(self, start: int, count: int, seed: int, split: Split) -> Batch:
-        (rows, labels), owner = self.taken(start, count, split), self._owner
-        fixed = owner < 0
+        return self._batch(*self.taken(start, count, split))
+
+    def _batch(self, rows: Floats, labels: Ints) -> Batch:
+        owner, fixed = self._owner, self._owner < 0
 
         def render(keep: Bools, draw: int) -> Floats:
             if keep.strides[0]:
@@ -122,4 +124,5 @@ class TableRows(Rows):
             return found
 
         masks = np.equal.outer(np.arange(len(self.components)), owner)
-        return Batch(rows, labels, masks, render, draws=len(self.background), measured=~fixed)
+        batch = Batch(rows, labels, masks, render, draws=len(self.background), measured=~fixed)
+        return replace(batch, of_some=lambda some: self._batch(rows[some], labels[some]))

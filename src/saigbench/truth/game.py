@@ -40,7 +40,7 @@ class Game:
 
     def of_some(self, rows: Ints, batch: Batch | None = None) -> "Game":
         """The same game on some of its inputs, with all that is known of them. It renders all
-        the inputs to take these, unless it is given a `batch` of just these."""
+        the inputs to take these, unless there is a `batch` of just these."""
         whole, game = self._batch, copy.copy(self)
 
         def render(keep: Bools, draw: int) -> Floats:
@@ -48,6 +48,8 @@ class Game:
             every[rows] = keep
             return whole.renderer(every, draw)[rows]
 
+        if batch is None and whole.of_some:
+            batch = whole.of_some(rows)
         own = whole.inputs[rows], whole.labels[rows], whole.masks[rows]
         game._batch, game.rows = batch or Batch(*own, render, draws=whole.draws), rows
         game.target, game.whole = self.target[rows], self.whole[rows]
