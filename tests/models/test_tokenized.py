@@ -145,7 +145,7 @@ def test_methods_on_embeddings_agree_with_captum_on_the_whole_net():
     for name, values in expected.items():
         assert found.get_group(name).tolist() == pytest.approx(values, abs=5e-3), name
     costs = result.costs.set_index("explainer").evaluations
-    assert (costs["gradient"], costs["mine"], costs["integrated-gradients"]) == (2, 2, 128)
+    assert (costs["gradient"], costs["mine"], costs["integrated-gradients"]) == (2, 2, 64)
 
 
 def test_attention_rollout_is_the_class_tokens_row():
@@ -159,7 +159,8 @@ def test_attention_rollout_is_the_class_tokens_row():
 
 def test_shap_on_the_pipeline_is_aligned_by_characters():
     shap = pytest.importorskip("shap")
-    pipe, kept = pipeline("bytes"), []
+    (net, tokenizer), kept = tiny("bytes"), []
+    pipe = transformers.pipeline("text-classification", net, tokenizer=tokenizer, top_k=None)
 
     def real(model, inputs, targets):
         kept.append(shap.Explainer(model)(inputs, max_evals=40, silent=True))

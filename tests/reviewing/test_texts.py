@@ -185,10 +185,10 @@ def test_the_command_line_takes_a_column_of_texts(cli):
     cli("review", "model.py:bag", "--rows", "rows.jsonl", "--text", "body", "--out", "out")
     assert set(sb.load("out").reasons.explainer) == {"occlusion", "lime", "kernel-shap"}
     Path("table.py").write_text("f = lambda rows: rows.n * rows.code.map({'07': 1, '7': 2}) + 0.5")
-    Path("table.csv").write_text("n,code\n1,07\n2,7\n")
+    Path("table.csv").write_text("n,code\n1,07\n3,7\n")
     table = ["table.py:f", "--rows", "table.csv", "--background", "table.csv", "--target", "value"]
     cli("review", *table, "--text", "code", "--explainer", "occlusion", "--out", "table")
-    assert sb.load("table").reasons.query("part == 'code'").truth.tolist() == [-0.5, 1]
+    assert sb.load("table").reasons.query("part == 'code'").truth.tolist() == [-0.5, 1.5]
     assert "--text" in cli("review", "model.py:bag", "--rows", "rows.jsonl", code=2)
 
 

@@ -19,6 +19,8 @@ from saigbench.explainers.cost import Cost, players
 from saigbench.explainers.request import AVERAGED, Count, Request
 from saigbench.modalities import MODALITIES, modality_of
 
+_EMBEDDING_STEPS = 32
+
 
 def _captum_classes() -> ModuleType:
     """Captum takes seconds to import, so only runs that have one of its classes do."""
@@ -133,6 +135,10 @@ class Explainer:
             # Each sample is averaged over the background, or goes through a language model, so the
             # default takes fewer of them.
             run["rows"] = max(128, 4 * players(layout, {}))
+        if self._on_embeddings(layout):
+            # To meet its sum within 1%, a language model needs hundreds of slow steps. So
+            # Integrated Gradients takes few, and is checked as under a budget.
+            run["steps"], budget = _EMBEDDING_STEPS, budget or 2 * _EMBEDDING_STEPS
         own = {key: run.get(key, each.default) for key, each in declared(self.function).items()}
         own.pop("budget", None)
         return {**own, **custom.with_budget(self.function, budget)}

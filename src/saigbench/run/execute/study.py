@@ -11,6 +11,7 @@ from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer, check_distinct
 from saigbench.metrics.metric import Metric
+from saigbench.modalities import modality_of
 from saigbench.models.devices import choose
 from saigbench.record import ExplainerRecord, Manifest, MetricRecord, Record
 from saigbench.run.execute.sources import Source, of_task
@@ -99,6 +100,8 @@ def new_study(
         check_distinct([explainer.name for explainer in unit.explainers], RESERVED)
         if ids.count(each) > 1:
             raise InputError(f"'{each[0]}' with '{each[1]}' is listed twice. Rename one with as=.")
+        if settings.faithfulness and not modality_of(unit.task.layout).numeric:
+            raise InputError(f"Quantus's metrics need numbers, which '{each[0]}' does not have.")
         if not unit.task.layout.suits(metrics[settings.rank_by].modalities):
             raise InputError(f"{settings.rank_by} does not apply to '{each[0]}'. Rank by another.")
     if settings.faithfulness:
