@@ -15,7 +15,7 @@ from saigbench.reviewing.study import rows_of
 from saigbench.tasks.own.dialect import Dialect
 from saigbench.truth.measure import measure
 
-_TEXTS = 6
+_TEXTS = 3
 
 
 def truth() -> Iterator[Row]:
