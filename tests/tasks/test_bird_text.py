@@ -44,7 +44,7 @@ def test_it_runs_and_is_shown_like_any_task(cli):
 def test_a_pipeline_on_strings_is_trained_and_scored():
     pipe = make_pipeline(CountVectorizer(ngram_range=(1, 3)), LogisticRegression())
     task = sb.task("bird-text")
-    result = sb.evaluate(task, sb.train(task, pipe, scenes=200), ["occlusion", "gradient"], 6)
+    result = sb.evaluate(task, sb.train(task, model=pipe, scenes=200), ["occlusion", "gradient"], 6)
     assert means(result, "effect_fit")["occlusion"] > 0.5
     assert set(result.scores.query("explainer == 'gradient'").status) == {"skipped"}
 

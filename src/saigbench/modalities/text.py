@@ -237,7 +237,7 @@ class Text(Modality):
         return float(np.abs(values).max() or 1)
 
     def height(self, shown: int) -> float:
-        return 1.2
+        return 1.7
 
     def draw_input(self, panel: Panel, x: Inputs) -> None:
         self.draw_map(panel, x, np.zeros(len(x)), np.zeros((len(x), 4)))
@@ -256,13 +256,11 @@ class Text(Modality):
                 if "\n" in word or (cell >= 0 and at and at + size > letters):
                     line, at = line + 1, 0
                 box = {"facecolor": colours[cell], "linewidth": 0, "pad": 1} if cell >= 0 else None
-                ink = (
-                    "white"
-                    if box and colours[cell][3] and sum(colours[cell][:3]) < 1.2
-                    else "black"
-                )
+                dark = box and colours[cell][3] and sum(colours[cell][:3]) < 1.2
                 if word.strip() and line + 1 < lines:
-                    shown = " ".join(word.split("\n"))
+                    shown, ink = word.replace("\n", " "), "white" if dark else "black"
                     axes.text(at, line, shown, font, va="top", bbox=box, color=ink, clip_on=True)
                 at += size + (cell >= 0 and not text.endswith(word))
+        if line + 1 >= lines:
+            axes.text(letters, lines - 0.4, "…", font, ha="right", va="bottom")
         axes.set(xlim=(-0.5, letters + 0.5), ylim=(lines - 0.3, -0.3), xticks=[], yticks=[])
