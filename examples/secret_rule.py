@@ -19,7 +19,7 @@ from saigbench.models.checkup import Reading, checked
 # The task, its options, the model, and the method whose answers the cheats borrow.
 TRACKS = {
     "colour-cnn": ("colour", {"texture": True}, "cnn", "deeplift"),
-    "colour-vit": ("colour", {"texture": True}, "vit", "deeplift"),
+    "colour-vit": ("colour", {"texture": True}, "vit", "integrated-gradients"),
     "series": ("series", {}, "cnn", "deeplift"),
     "sensors": ("sensors", {}, "lstm", "integrated-gradients"),
     "bird-table": ("bird-table", {}, "mlp", "occlusion"),
