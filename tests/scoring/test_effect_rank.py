@@ -77,7 +77,7 @@ def test_it_takes_part_in_sensitivity_and_agreement(result):
 
 def posed(task, model, count):
     rows = task.sample(8, split="train").inputs
-    ready = checked(model, task.layout, rows, Reading())
+    ready = checked(model, task.layout, rows, Reading(), len(task.classes))
     sample = reference(ready, task, 0, count, "removal", 100)
     return pose(
         ready, Scenes(task, 0, 0, count), Background(rows, rows[0]), "removal", None, sample
@@ -109,7 +109,7 @@ def test_class_truth_is_the_mean_truth_of_other_inputs_with_the_same_target(scor
 
 def test_class_map_is_what_a_mean_truth_map_per_class_would_answer():
     def model(rows):
-        return rows[:, 0, :32].sum(axis=1) - rows[:, 0, 32:].sum(axis=1)
+        return rows.reshape(len(rows), 2, 32).sum(axis=2) - 20
 
     others = sb.ground_truth(model, TASK.sample(1200, seed=small_seed("reference", 0)))
     problem = posed(TASK, model, COUNT)
@@ -121,8 +121,8 @@ def test_class_map_is_what_a_mean_truth_map_per_class_would_answer():
 def test_retest_is_the_same_truth_with_other_donors_and_only_where_there_are_donors(result):
     problem = posed(own_table(1000), margin, 200)
     again, error = problem.retest[0], problem.retest[0] - problem.removal
-    # Each is a mean over four donors of unit variance, and a logit is half the margin.
-    np.testing.assert_allclose(error.std(axis=0), np.array([4, 3, 2, 1]) / 8**0.5, rtol=0.2)
+    # Each is a mean over four background rows of unit variance.
+    np.testing.assert_allclose(error.std(axis=0), np.array([4, 3, 2, 1]) / 2**0.5, rtol=0.2)
     assert np.corrcoef(again.ravel(), problem.removal.ravel())[0, 1] > 0.6
     assert not {"retest", "centre"} & set(result.scores.explainer)
 

@@ -142,7 +142,7 @@ def test_a_budget_gives_sampling_methods_equal_rows():
 
 
 def test_one_seed_says_what_its_interval_covers(result):
-    assert "inputs only" in " ".join(repr(result).split())
+    assert "With one model, the intervals" in " ".join(repr(result).split())
 
 
 def test_occlusion_is_circular_only_where_it_is_the_intervention():

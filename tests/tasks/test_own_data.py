@@ -139,7 +139,7 @@ def test_truth_is_the_mean_over_donors_from_the_training_rows():
     assert set(map(bytes, donors.reshape(-1, 3))) <= training
     assert not training & set(map(bytes, batch.inputs))
     truth = sb.ground_truth(lambda x: x @ weights, batch)
-    expected = (truth.targets[:, None] - 0.5) * weights * (batch.inputs - donors.mean(axis=0))
+    expected = (2 * truth.targets[:, None] - 1) * weights * (batch.inputs - donors.mean(axis=0))
     np.testing.assert_allclose(truth.values, expected, atol=1e-5)
 
 
