@@ -44,7 +44,7 @@ def mine(cli):
 @pytest.mark.slow
 def test_run_writes_the_folder_and_prints_the_models_figures(cli):
     printed = cli("run", *SMALL, "--out", "out")
-    for expected in ("% accurate", "that the rest allows", "effect_rank", "Skipped tshap-window"):
+    for expected in ("% accurate", "that the rest allows", "effect_fit", "Skipped tshap-window"):
         assert expected in printed
     manifest = json.loads(Path("out/run.json").read_text())
     assert (manifest["format"], manifest["settings"]["samples"]) == (2, 6)
@@ -85,7 +85,7 @@ def test_an_explainer_that_always_raises_gives_exit_code_1_and_the_others_finish
 
 def test_a_model_that_raises_midway_costs_only_its_own_task(cli):
     Path("moody.py").write_text(
-        "def f(x):\n    assert x.ndim == 2 or len(x) < 9, 'tired'\n"
+        "def f(x):\n    assert x.ndim == 2 or len(x) < 99, 'tired'\n"
         "    return x.reshape(len(x), -1)[:, :2] * 3\n"
     )
     printed = cli(
@@ -169,10 +169,12 @@ def test_every_flag_of_run_is_a_setting():
     from saigbench.run.plan.settings import Settings
 
     flags = {
-        name + "s" * (name in ("task", "model", "explainer"))
+        name + "s" * (name in ("task", "model", "explainer", "metric"))
         for name in inspect.signature(run).parameters
     }
-    assert flags - {"add", "config", "preset", "data", "label"} == set(Settings.model_fields)
+    of_reviews = {"top", "second_question", "max_evaluations"}
+    shorthands = {"add", "config", "data", "label", "id", "time"}
+    assert flags - shorthands == set(Settings.model_fields) - of_reviews
 
 
 def test_the_estimate_comes_before_the_work(cli):

@@ -43,7 +43,7 @@ def test_the_papers_table_has_intervals_and_marks_only_what_is_significant():
     half = stats.t.ppf(0.975, 39) * stats.sem(found.rankings[0].scores["best"][0])
     assert (cells["best"][0].text, cells["best"][0].detail) == ("0.80", f"± {half:.2f}")
     assert not cells["poor"][1].strong  # Alone in its column, and no better than the baseline.
-    assert "40 inputs; removal ground truth on the logit" in table.caption
+    assert "40 inputs; removal ground truth, in logits" in table.caption
 
 
 def test_quality_is_drawn_against_the_costs_that_are_known():

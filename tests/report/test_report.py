@@ -103,6 +103,7 @@ def test_a_page_says_whether_it_shows_inputs_and_draws_what_is_left(shown, tmp_p
     task = sb.task("series", length=64)
     result = sb.evaluate(task, small_net(task), ["gradient"], samples=3, show_inputs=shown)
     assert ('id="inputs"' in result.report(tmp_path / "report.html").read_text()) == shown
-    _, figure = next(gallery.pictures(result._findings.boards[0]))
+    (board,) = result._findings.boards
+    _, figure = next(gallery.pictures(board, gallery.examples(board)))
     titles = [each.get_title().split("\n")[0] for each in figure.axes[:-1]]
     assert titles == ["input", "ground truth", "gradient"][not shown :]

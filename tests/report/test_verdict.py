@@ -91,7 +91,7 @@ def test_a_review_crowns_one_method_in_every_form_and_never_a_reference():
     findings = found._findings
     assert verdict.headline(findings) == "rough scores best on both questions"
     for first, second in verdict.answers(findings).values():
-        assert re.match(r"rough is right on \d\d% \[\d\d, \d\d\] of the inputs", first)
+        assert re.match(r"rough is right on \d+% \[\d+, \d+\] of the inputs", first)
         assert second == "occlusion computes this ground truth, and has no place."
     paper = leaderboards.for_a_paper("results", findings.rankings, findings.boards)
     for table in (leaderboards.overview(findings), paper):
