@@ -48,7 +48,7 @@ def maps(method, model, rows, **options):
 
 def test_every_other_class_is_refused_with_a_cause():
     for name, kind in inspect.getmembers(attr, lambda each: hasattr(each, "attribute")):
-        if name not in FROM_A_BASELINE + OTHERS:
+        if name not in [*FROM_A_BASELINE, *OTHERS, "LayerIntegratedGradients"]:
             with pytest.raises(
                 sb.InputError, match=r"wraps|neuron|layer|shuffles|base class|needs"
             ):

@@ -152,7 +152,7 @@ def test_quantus_own_explain_function_works_unchanged():
     [
         (["limee"], "Did you mean 'lime'.*deeplift"),
         (["lime:row=5"], "Did you mean 'rows'"),
-        (["lime:baseline=blur"], "'background' or 'centroids'"),
+        (["lime:baseline=blur"], "'background', 'centroids'"),
         ([lambda net, x, y: x], "called by keyword"),
         (["lime", "lime"], "Two explainers are named"),
         ({"oracle": "lime"}, "name of a control"),
@@ -175,6 +175,11 @@ def test_built_in_explainers_pass_the_conformance_check(name):
         sb.testing.check_explainer(
             "lore:neighbours=100,generations=3", TASK, linear([1, -1, 1, -1, 0])
         )
+    elif name == "lime-tabular":
+        sb.testing.check_explainer(name, TASK, linear([1, -1, 1, -1, 0]))
+    elif EXPLAINERS.entry(name).suits == ("text",):
+        task = sb.task("bird-text")
+        sb.testing.check_explainer(name, task, sb.train(task, scenes=100))
     else:
         task = sb.task("series", length=64)
         sb.testing.check_explainer(name, task, small_net(task))

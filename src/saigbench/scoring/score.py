@@ -60,12 +60,14 @@ class Answer:
     @cached_property
     def _cell_totals(self) -> tuple[Floats, Floats]:
         """Per input and cell, the background's summed attribution and its size, or NaN."""
-        count, (rows, features) = len(self.maps), np.nonzero(self._background)
-        if not len(rows):
+        count = len(self.maps)
+        if not self._background.any():
             return np.empty((count, 0)), np.empty((count, 0))
         # Channels that share a mask share their cells.
         cells = modality_of(self._problem.layout).background_cells()[: self.maps.shape[1]].ravel()
-        whole = np.bincount(cells)
+        # A column that is never removed, such as an id, is in no cell.
+        rows, features = np.nonzero(self._background & (cells >= 0))
+        whole = np.bincount(cells[cells >= 0])
         places = rows * len(whole) + cells[features]
         sums, sizes = (
             np.bincount(places, weights, count * len(whole)).reshape(count, -1)

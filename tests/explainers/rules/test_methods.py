@@ -38,10 +38,10 @@ def test_a_model_that_is_no_torch_module_is_skipped(name):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_a_lone_margin_is_explained_as_its_two_halves(name):
+def test_a_lone_margin_is_explained_in_its_own_units(name):
     net, pair = cnn(outputs=1), cnn(outputs=2)
-    halves = {key: torch.cat([-each, each]) / 2 for key, each in net[-1].state_dict().items()}
-    pair[-1].load_state_dict(halves)
+    both = {key: torch.cat([-each, each]) for key, each in net[-1].state_dict().items()}
+    pair[-1].load_state_dict(both)
     found, expected = (
         explained(name, each, IMAGES, target=[0, 1, 0, 1, 1]) for each in (net, pair)
     )
