@@ -33,7 +33,7 @@ def reviewed(explainers, seed=0, weights=WEIGHTS, **options):
 def test_broken_explainers_fail_a_gate_that_the_sound_one_passes(seed):
     faults = {"negated": np.negative, "shifted": lambda a: np.roll(a, 1, axis=-1)}
     faults |= {"swapped": lambda a: a[:, [1, 0, 2]]}
-    sensors = np.random.default_rng(seed).uniform(0.5, 2, (3, 2))
+    sensors = np.random.default_rng(seed).uniform(0.5, 2, (3, 3))
     result = reviewed({"sound": np.asarray} | faults, seed, sensors)
     result.require("sound", top_set=0.8)
     for name in faults:
@@ -125,7 +125,7 @@ def test_the_command_reads_files_and_its_exit_code_is_the_gate(cli):
     assert "top 2 reasons for a high value" in printed
     words += ["--explainer", "mine.py:moody"]
     cli(*words, "--require", "lime:no_worse_than=approved", code=1)
-    assert "moody failed on" in cli(*words, "--require", "moody:top_set=0", code=3)
+    assert "moody failed on" in cli(*words, "--require", "moody:top_set=0", "--show-inputs", code=3)
     page = Path("saigbench-review/report.html").read_text()
     assert "town = &lt;b&gt;" in page
     assert set(sb.load("saigbench-review").scores["sample"]) == set(range(1000, 1012))

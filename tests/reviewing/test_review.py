@@ -118,17 +118,14 @@ def test_truth_is_the_models_own_answer_on_its_own_columns(loans, name):
     rows, background = frame[:6], frame[100:112]
     result = sb.review(model, rows, background, ["shap-tree:mode=path"], target=0)
 
-    def half_log_odds(table):
+    def log_odds(table):
         p = model.predict_proba(table).astype(float)
-        return np.log(p[:, 0] / p[:, 1]) / 2
+        return np.log(p[:, 0] / p[:, 1])
 
     expected = [
-        half_log_odds(rows)
+        log_odds(rows)
         - np.mean(
-            [
-                half_log_odds(rows.assign(**{c: background[c].iloc[[i] * 6].array}))
-                for i in range(12)
-            ],
+            [log_odds(rows.assign(**{c: background[c].iloc[[i] * 6].array})) for i in range(12)],
             axis=0,
         )
         for c in frame.columns
