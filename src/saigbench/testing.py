@@ -102,7 +102,8 @@ def check_explainer(explainer: object, task: Task | None = None, model: object =
         )
         with checked.in_use():
             target = Target(checked, checked.predicted(inputs, before := checked(inputs)))
-        chosen, known = explainer_from(explainer), Background(background, background.mean(axis=0))
+        chosen = explainer_from(explainer)
+        known = Background(background, modality_of(task.layout).mean([background]))
         together = explain(chosen, target, inputs, layout, known)
         last = np.array([len(inputs) - 1])
         alone = explain(chosen, target[last], inputs[last], layout, known, samples=last)

@@ -111,12 +111,12 @@ def test_an_answer_of_another_length_is_refused():
     [
         *("kernel-shap", "lime", "shapley-sampling"),
         pytest.param("shap-text", marks=pytest.mark.slow),
-        pytest.param("lime-text", marks=pytest.mark.slow),
+        pytest.param("lime-text:rows=1000", marks=pytest.mark.slow),
     ],
 )
 def test_masking_methods_and_the_libraries_find_each_occurrence(method):
     found = reasons(bag, [*TEXTS, CHINESE], method, target=1)
-    close = 0.15 if method == "lime-text" else 1e-6  # lime fits a ridge.
+    close = 0.15 if method.startswith("lime-text") else 1e-6  # lime fits a ridge.
     assert found.attribution.tolist() == pytest.approx(found.truth.tolist(), abs=close)
 
 

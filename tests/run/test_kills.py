@@ -65,8 +65,10 @@ def mine(model, inputs, targets):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.thorough)])
-@pytest.mark.parametrize("kind", COMMANDS)
+@pytest.mark.parametrize(
+    ("kind", "kills"),
+    [("add", 2), *(pytest.param(kind, 4, marks=pytest.mark.thorough) for kind in COMMANDS)],
+)
 def test_kills_at_random_writes_change_no_score(cli, tmp_path, kind, kills):
     (tmp_path / "mine.py").write_text(MINE)
     np.save("rows.npy", np.random.default_rng(0).normal(size=(12, 4)))

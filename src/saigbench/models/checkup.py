@@ -161,7 +161,7 @@ def _examined(
         return np.concatenate([matrix(tried(call, each), len(each)) for each in calls])
 
     _check_steady(ask, probe[:few], precision := _precision(network.contents(first).get(part)))
-    seen = ask(probe, few if net else how.batch_size or len(probe))
+    seen = ask(probe, (how.batch_size or len(probe)) if net is None else few)
     if returns is None:
         returns = outputs.kind_of(
             seen,
