@@ -47,7 +47,7 @@ def test_run_writes_the_folder_and_prints_the_models_figures(cli):
     for expected in ("% accurate", "that the rest allows", "effect_fit", "Skipped tshap-window"):
         assert expected in printed
     manifest = json.loads(Path("out/run.json").read_text())
-    assert (manifest["format"], manifest["settings"]["samples"]) == (2, 6)
+    assert (manifest["format"], manifest["settings"]["samples"]) == (3, 6)
     assert manifest["libraries"]["captum"]
     assert manifest["units"][0]["explainers"][3]["options"]["rows"] == 1000
     task = sb.task("table")
