@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+COMPILED := .venv/.compiled
 
 .PHONY: demo findings test thorough lint bench lock
 
@@ -10,10 +11,10 @@ demo: $(READY)
 findings: $(READY)
 	$(BIN)/python docs/draw_findings.py
 
-test: lint
+test: lint $(COMPILED)
 	$(BIN)/pytest -n 2 --dist worksteal -q
 
-thorough: $(READY)
+thorough: $(COMPILED)
 	$(BIN)/pytest -n 2 --dist worksteal -q --thorough -m thorough
 
 lint: $(READY)
@@ -30,6 +31,12 @@ $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile -r requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+# Tests start many processes. Where Python writes no bytecode, each would compile these again.
+$(COMPILED): $(READY)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -c "import captum.attr, distributed, matplotlib.figure, \
+	  onnxscript, pandas, scipy.stats, shap, sklearn.ensemble, torch._dynamo, torch.onnx, typer"
 	touch $@
 
 # Records the versions now in .venv. Upgrade there, run the tests, then lock.

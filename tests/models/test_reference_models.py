@@ -13,7 +13,7 @@ TASKS = ["binary", "series", "table", "colour", "bird-table"]
 
 
 @pytest.mark.parametrize(
-    "name", [n if "table" in n else pytest.param(n, marks=pytest.mark.thorough) for n in TASKS]
+    "name", [n if n == "table" else pytest.param(n, marks=pytest.mark.thorough) for n in TASKS]
 )
 def test_accuracy_controls_and_audit(name):
     result = sb.evaluate(sb.task(name), None, ["gradient"], samples=60 if "table" in name else 20)
@@ -40,7 +40,7 @@ def test_attributions_sum_to_the_change_in_output(name, method, share):
     np.testing.assert_allclose(sums, change[range(5), batch.labels], rtol=share, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", TASKS[:3])
+@pytest.mark.parametrize("name", [pytest.param("binary", marks=pytest.mark.thorough), *TASKS[1:3]])
 def test_scores_depend_on_neither_batch_size_nor_order(name):
     task, names = sb.task(name), [*PRESETS["quick"]["explainers"], "gradient-shap", "smoothgrad"]
     model = sb.train(task, scenes=2000)

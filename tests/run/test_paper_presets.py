@@ -11,7 +11,13 @@ STUDIES = {"image": "paper-images", "series": "paper-series", "table": "paper-ta
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", STUDIES)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        each if each == "table" else pytest.param(each, marks=pytest.mark.thorough)
+        for each in STUDIES
+    ],
+)
 def test_a_preset_runs_each_reported_method_and_prints_it_beside_the_papers_figure(cli, kind):
     model = "mlp" if kind == "table" else "cnn"
     Path("small.toml").write_text(f'model = "{model}:scenes=1000"\nonly_correct = false')
