@@ -29,7 +29,7 @@ from saigbench.run.folder.ownership import (
     current,
     manifest_of,
 )
-from saigbench.run.folder.store import DAMAGE, MOST_STORED_BYTES, packed
+from saigbench.run.folder.store import DAMAGE, packed
 
 _ROWS_AT_ONCE = 100_000
 _AGAIN = "Repeat the run to write it again: its finished steps are kept."
@@ -109,7 +109,7 @@ def _most_bytes(manifest: Manifest) -> tuple[float, float]:
         gallery += maps * (
             10_000 + 1000.0 * len(unit.layout.columns) + 64 * unit.layout.size + 16 * per_part
         )
-    return min(table, MOST_STORED_BYTES), min(gallery, MOST_STORED_BYTES)
+    return min(table, limits.MOST_STORED_BYTES), min(gallery, limits.MOST_STORED_BYTES)
 
 
 def read(folder: Path) -> Record:

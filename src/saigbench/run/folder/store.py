@@ -15,7 +15,6 @@ from saigbench.core.problem import Background, Problem
 from saigbench.record import UnitRecord
 
 DAMAGE = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
-MOST_STORED_BYTES = limits.MOST_STORED_BYTES
 
 
 def packed(arrays: Mapping[str, Array]) -> bytes:
@@ -42,7 +41,7 @@ class Store:
     def find(self, key: str) -> Arrays | None:
         """None if the step has to be computed."""
         try:
-            return limits.read_arrays(self._path(key), MOST_STORED_BYTES)
+            return limits.read_arrays(self._path(key), limits.MOST_STORED_BYTES)
         except FileNotFoundError:
             return None
         except DAMAGE:
