@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
@@ -79,6 +79,8 @@ class UnitRecord(_Frozen):
     task_options: dict[str, object] = {}
     model_options: dict[str, object] = {}
     samples: int = 0
+    budget: int | None = None
+    """Model evaluations per input, where a suite states them track by track."""
     shared_inputs: bool = False
     """Whether the inputs are the user's own data, and so the same for every seed."""
     donors: bool = False
@@ -131,10 +133,26 @@ class Entrant(_Frozen):
     libraries: dict[str, str] = {}
 
 
+class CostPoint(_Frozen):
+    """A reference method on one task, tuned for one budget: its mean score and 95% interval."""
+
+    task: str
+    explainer: str
+    budget: int
+    evaluations: float
+    mean: float
+    low: float
+    high: float
+
+
 class SuiteRecord(_Frozen):
     name: str
     hash: str
     tracks: dict[str, list[str]]
+    """Each one's tasks. From v2 on, a track has one task, which bears the track's name."""
+    split: Literal["test", "tune"] = "test"
+    curves: list[CostPoint] = []
+    """Quality against cost."""
     entrants: dict[str, Entrant] = {}
     """Every method but the reference methods."""
 

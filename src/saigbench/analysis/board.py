@@ -44,7 +44,7 @@ class Board:
         self._arrays = record.arrays(self.units[0])
         self.rank_by: str = self.manifest.settings["rank_by"]
         self.kind: Kind = self.manifest.settings["kind"]
-        self.budget: int | None = self.manifest.settings.get("budget")
+        self.budget: int | None = self.units[0].budget or self.manifest.settings.get("budget")
         self.models = len({unit.model_key or unit.seed for unit in self.units})
         """Several seeds on one fixed model are more inputs, not more models."""
         self.explainers: dict[str, list[ExplainerRecord]] = {}
