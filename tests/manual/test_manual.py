@@ -1,4 +1,4 @@
-"""The code in the README, the how-tos and the examples, run as it is written."""
+"""The code in the manual and the examples, run as it is written, and the manual's links."""
 
 import os
 import re
@@ -19,6 +19,9 @@ from saigbench.tasks import TASKS
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r'^```(python|sh|toml)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+TOO_LONG = {"suite", "secret-rule"}  # Their examples are whole benchmarks and studies.
+WITH_CODE = [p for p in PAGES if BLOCK.search(p.read_text()) and p.stem not in TOO_LONG]
 
 
 def shell(line, cli):
@@ -26,10 +29,6 @@ def shell(line, cli):
     if program == "pip":
         alone = ["--no-deps", "--no-build-isolation", "--no-index", "--target", "site"]
         subprocess.run([sys.executable, "-m", "pip", *words, *alone], check=True)
-    elif program == "pytest":
-        for name, test in runpy.run_path(words[0]).items():
-            if name.startswith("test_"):
-                test()
     elif Path("site").exists():
         variables = os.environ | {"PYTHONPATH": "site"}
         subprocess.run([sys.executable, "-m", program, *words], check=True, env=variables)
@@ -38,11 +37,9 @@ def shell(line, cli):
         cli(*words)
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/how-to/*.md"))], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda path: path.stem)
 @pytest.mark.slow
-def test_the_pages_code_runs_and_writes_a_report(cli, monkeypatch, page):
+def test_the_pages_code_runs_and_shows_something(cli, capsys, monkeypatch, page):
     monkeypatch.syspath_prepend(Path.cwd())
     blocks = BLOCK.findall(page.read_text())
     if page.name == "README.md":  # It borrows the model of the how-to on reviews.
@@ -56,7 +53,8 @@ def test_the_pages_code_runs_and_writes_a_report(cli, monkeypatch, page):
         else:
             for line in code.splitlines():
                 shell(line, cli)
-    assert list(Path().rglob("report.html"))
+    written = [*Path().rglob("report.html"), *Path().glob("*.png")]
+    assert written or "effect_fit" in capsys.readouterr().out
     for manifest in Path().rglob("run.json"):
         scores = sb.load(manifest.parent).scores.query("explainer != 'uniform'")  # No answer.
         assert scores.status.eq("failed").mean() < 0.01
@@ -85,7 +83,40 @@ def test_every_built_in_is_in_the_manual(catalogue, page):
     assert [name for name in catalogue.built_in if f"`{name}`" not in text] == []
 
 
-def test_every_link_leads_to_a_file():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+def test_the_api_page_is_up_to_date():
+    drawn = runpy.run_path(ROOT / "docs/draw_api.py")["page"]()
+    assert (ROOT / "docs/api.md").read_text() == drawn, "Run python docs/draw_api.py."
+    assert [name for name in sb.__all__ if f"`sb.{name}" not in drawn] == []
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def broken_links(page):
+    """Images are links too."""
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    assert [(page.name, link) for page in PAGES for link in broken_links(page)] == []
+
+
+def test_a_missing_file_heading_or_image_is_a_broken_link(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# The `sim` score, again\n```\n# a comment\n```\n"
+        "[a](#the-sim-score-again) [b](page.md#the-sim-score-again) [c](https://example.org/#x)\n"
+        "[d](gone.md) [e](page.md#gone) [f](#a-comment) ![g](gone.png)\n"
+    )
+    assert list(broken_links(page)) == ["gone.md", "page.md#gone", "#a-comment", "gone.png"]
