@@ -1,6 +1,7 @@
 """Write docs/api.md from the signatures and docstrings of the public names."""
 
 import inspect
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import saigbench as sb
@@ -11,27 +12,28 @@ TOP = """# Python API
 <!-- Drawn from the docstrings by `python docs/draw_api.py`. -->
 
 These names are public, after `import saigbench as sb`. All other modules are private.
-[Concepts](concepts.md) has an example."""
+[Concepts](concepts.md) has an example, and [metrics](metrics.md) defines each score."""
 SECTIONS = {"Result": "Result", "Task": "Tasks", "Batch": "Tasks", "Layout": "Tasks"}
 METHODS = {"Task": ("draw", "sample", "available", "for_model"), "Batch": ("render",)}
 """Those that a user calls or writes. Of a `Result`, every member is shown."""
 
 
 def call(name: str, thing: object) -> str:
-    """As it is written, with defaults and without types."""
-    if not inspect.isfunction(thing) and not hasattr(thing, "__dataclass_fields__"):
+    """As it is written: with defaults, and without types. A class shows its required fields."""
+    if not (inspect.isfunction(thing) or is_dataclass(thing)):
         return name
-    bare = [
-        each.replace(annotation=each.empty)
-        for each in inspect.signature(thing).parameters.values()
-        if each.name != "self"
-    ]
+    found = inspect.signature(thing).parameters.values()
+    if is_dataclass(thing):
+        return f"{name}({', '.join(p.name for p in found if p.default is p.empty)}, ...)"
+    bare = [p.replace(annotation=p.empty) for p in found if p.name != "self"]
     return f"{name}{inspect.Signature(bare)}".replace("'", '"')
 
 
 def entry(name: str, thing: object) -> str:
     # On one line, since a break could start it with what Markdown takes for a list or a quote.
     text = " ".join((inspect.getdoc(thing) or "").split())
+    if inspect.isfunction(thing) and name.startswith("sb.metrics."):
+        text = ""  # docs/metrics.md defines them.
     return f"- `{call(name, thing)}`" + (f": {text}" if text else "")
 
 
