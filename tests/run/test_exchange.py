@@ -153,3 +153,18 @@ def test_flattened_maps_need_their_order_stated(tmp_path):
     with pytest.raises(sb.InputError, match="--axes"):
         read(tmp_path / "flat.csv", layout)
     np.testing.assert_allclose(read(tmp_path / "flat.csv", layout, "NHWC"), maps)
+
+
+def test_an_import_is_left_out_for_another_model_however_small_its_outputs(cli):
+    def scored(weights):
+        def model(inputs):
+            return inputs @ np.array(weights) * 1e-7
+
+        result = sb.evaluate(sb.task("table"), model, ["occlusion"], 5, target="value", out="out")
+        return set(result.scores.explainer)
+
+    scored([1, 2, 3])
+    np.save("maps.npy", VALUES)
+    cli("score", "out", "maps.npy", "--name", "made")
+    assert "made" in scored([1, 2, 3])
+    assert "made" not in scored([3, 2, 1])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from saigbench.core.arrays import Arrays, Floats
+from saigbench.core.arrays import Arrays, Floats, agree
 from saigbench.core.attributions import Explained
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.model import Predictor, Target
@@ -31,14 +31,6 @@ _WATCHED_ROWS = 32
 
 class ModelChanged(InputError):
     """An explainer changed the model."""
-
-
-def agree(found: Floats, expected: Floats) -> bool:
-    """Up to rounding, relative to the size of the values."""
-    if found.shape != expected.shape or expected.dtype.kind != "f":
-        return np.array_equal(found, expected)
-    size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    return np.allclose(found, expected, rtol=1e-4, atol=1e-5 * size, equal_nan=True)
 
 
 def behaviour(model: Predictor, plain: Predictor | None, first: Scenes, chunk: int) -> Arrays:

@@ -1,12 +1,12 @@
 """Attributions made elsewhere. They cannot be computed again, so later runs keep them."""
 
 from collections.abc import Callable, Collection
+from functools import lru_cache
 
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from saigbench.core import files
-from saigbench.core.arrays import Arrays
+from saigbench.core.arrays import Arrays, agree
 from saigbench.core.errors import InputError
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
@@ -28,6 +28,7 @@ def register(store: Store, unit: UnitRecord, explainer: ExplainerRecord) -> None
     entry = Import(explainer=explainer.but(skipped=""), problems=unit.steps, **where)
     name = digest(unit.id, unit.steps, explainer.name)
     files.write(store.folder / f"imported-{name}.json", entry.model_dump_json())
+    listed.cache_clear()
 
 
 def migrate(store: Store, manifest: Manifest) -> None:
@@ -40,8 +41,9 @@ def migrate(store: Store, manifest: Manifest) -> None:
                 register(store, unit, each)
 
 
+@lru_cache(maxsize=1)
 def listed(store: Store) -> list[Import]:
-    """The oldest first."""
+    """The oldest first. They are read once for a store, and not for each of its units."""
     found = []
     for path in sorted(store.folder.glob("imported-*.json"), key=lambda each: each.stat().st_mtime):
         try:
@@ -55,18 +57,8 @@ def listed(store: Store) -> list[Import]:
 
 def _same_question(stored: Arrays | None, problem: Problem) -> bool:
     """The same inputs and targets, and a model that responds to them in the same way."""
-    now = problem.arrays()
-    return stored is not None and all(
-        stored[name].shape == now[name].shape
-        and (
-            np.array_equal(stored[name], now[name])
-            or (
-                now[name].dtype.kind == "f"
-                and np.allclose(stored[name], now[name], rtol=1e-4, atol=1e-5)
-            )
-        )
-        for name in ("inputs", "targets", "outputs", "removal")
-    )
+    names = "inputs", "targets", "outputs", "removal"
+    return stored is not None and all(agree(getattr(problem, n), stored[n]) for n in names)
 
 
 def fitting(
