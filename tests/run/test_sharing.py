@@ -58,6 +58,16 @@ def test_no_file_of_a_run_holds_a_secret_or_a_full_path(cli, tmp_path):
     assert "remote:authToken=***,weights=w.json" in set(sb.load("out").scores.explainer)
 
 
+@pytest.mark.parametrize("secret", ["q7z", "q7z'q7z", "q,z", "918273"])
+def test_a_short_quoted_or_numeric_secret_is_hidden(cli, secret):
+    Path("code.py").write_text(CODE)
+    remote = f"code.py:remote:authToken={secret},weights=w"
+    cli(*RUN, "--model", "code.py:net", "--explainer", remote, code=1)
+    stored = json.loads(Path("out/run.json").read_text())
+    assert "code.py:remote:authToken=***,weights=w" in stored["command"]
+    assert stored["units"][0]["explainers"][1]["options"] == {"authToken": "***", "weights": "w"}
+
+
 @pytest.mark.slow
 def test_a_folder_from_someone_else_runs_only_code_that_is_named_again(cli, tmp_path, monkeypatch):
     Path("code.py").write_text(CODE)

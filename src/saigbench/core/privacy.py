@@ -12,6 +12,10 @@ _SECRET = re.compile(
 )
 _FOLDERS = re.compile(r"(?<![\w.:/\\~-])(?:[A-Za-z]:)?[/\\](?:[^\s/\\,'\"]+[/\\])+")
 _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+_OPTION = re.compile(r"""(?<=[:,])(\s*(\w+)\s*=\s*)(?:'"'"'|,(?!\s*\w+\s*=)|[^\s,'"])+""")
+"""In name:option=value,option=value. A shell's quoting spells an apostrophe in five characters."""
+_SHORTEST_SEARCHED = 4
+"""A shorter secret would also be found in other words and numbers."""
 
 
 def _is_secret(name: object) -> bool:
@@ -23,7 +27,7 @@ def secrets(value: object) -> Iterator[str]:
     """The text of each option that is named like a secret, at any depth."""
     if isinstance(value, Mapping):
         for name, each in value.items():
-            if _is_secret(name) and isinstance(each, str) and len(each) > 3:
+            if _is_secret(name) and isinstance(each, str):
                 yield each
             yield from secrets(each)
     elif isinstance(value, list | tuple):
@@ -33,7 +37,8 @@ def secrets(value: object) -> Iterator[str]:
 
 def _text(text: str, known: tuple[str, ...]) -> str:
     for secret in known:
-        text = text.replace(secret, HIDDEN)
+        if len(secret) >= _SHORTEST_SEARCHED:
+            text = text.replace(secret, HIDDEN)
     here = Path.cwd()
     if here != here.parent:
         text = text.replace(f"{here}{os.sep}", "")
@@ -45,15 +50,22 @@ def _text(text: str, known: tuple[str, ...]) -> str:
 def shareable(value: Any, known: tuple[str, ...] = ()) -> Any:
     """The value, with paths relative to here or cut to their last name, and secrets hidden.
 
-    `known` lists secrets to hide wherever they stand, as in the text of an error.
+    `known` lists secrets to hide wherever they stand, as in the text of an error, or as the
+    number that an option's text was read as.
     """
     if isinstance(value, Mapping):
         return {
             shareable(name, known): HIDDEN
-            if _is_secret(name) and isinstance(each, str)
+            if _is_secret(name) and (isinstance(each, str) or str(each) in known)
             else shareable(each, known)
             for name, each in value.items()
         }
     if type(value) in (list, tuple):
         return type(value)(shareable(each, known) for each in value)
     return _text(str(value), known) if isinstance(value, str | PurePath) else value
+
+
+def shareable_command(command: str, known: tuple[str, ...]) -> str:
+    """Also without the secrets that are too short to search for, or that quoting has respelled."""
+    text = shareable(command, known)
+    return _OPTION.sub(lambda each: each[1] + HIDDEN if _is_secret(each[2]) else each[0], text)

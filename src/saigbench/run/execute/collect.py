@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from saigbench.core.arrays import Array, Arrays, Bools, Floats
-from saigbench.core.privacy import shareable
+from saigbench.core.privacy import shareable, shareable_command
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import digest
 from saigbench.core.truth import Kind
@@ -239,14 +239,22 @@ def for_sharing(record: Record, hidden: tuple[str, ...]) -> Record:
     def cleaned(part: Manifest | UnitRecord | ExplainerRecord, *names: str) -> Row:
         return {name: shareable(getattr(part, name), hidden) for name in names}
 
+    def errors(explainer: ExplainerRecord) -> dict[str, int]:
+        """Two errors may differ only in what is taken out."""
+        counts = Counter[str]()
+        for text, count in explainer.errors.items():
+            counts[shareable(text, hidden)] += count
+        return dict(counts)
+
     units = [
         unit.but(
             **cleaned(unit, "task_options", "model_options", "notes", "warnings", "error"),
             explainers=[
-                each.but(**cleaned(each, "options", "swept", "skipped", "errors"))
+                each.but(**cleaned(each, "options", "swept", "skipped"), errors=errors(each))
                 for each in unit.explainers
             ],
         )
         for unit in record.manifest.units
     ]
-    return record.but(**cleaned(record.manifest, "command", "settings"), units=units)
+    command = shareable_command(record.manifest.command, hidden)
+    return record.but(**cleaned(record.manifest, "settings"), command=command, units=units)
