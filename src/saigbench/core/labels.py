@@ -68,7 +68,7 @@ def _columns(given: Sequence[str], layout: Layout, named: bool, source: str) -> 
     by_group = set(given) & (set(groups) - set(columns))
     if not by_group:
         return places(given, columns, "column", source)
-    fixed = {name for name, group in zip(columns, layout.groups, strict=True) if group < 0}
+    fixed = {columns[place] for place in layout.fixed}
     wanted = (*groups, *(name for name in given if name in fixed))
     return places(given, wanted, "column", source)[: len(groups)]
 

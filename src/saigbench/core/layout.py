@@ -70,5 +70,10 @@ class Layout:
         return AXES[self.modality]
 
     @property
+    def fixed(self) -> list[int]:
+        """Tables: the places of the columns that never change, and are in no part."""
+        return [place for place, group in enumerate(self.groups) if group < 0]
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)

@@ -8,7 +8,7 @@ from pydantic import Field
 from saigbench.core.arrays import Floats, spans
 from saigbench.explainers.backprop import slopes
 from saigbench.explainers.cost import flat, per_sample
-from saigbench.explainers.request import Request, Rows
+from saigbench.explainers.request import Request, Rows, holding_fixed
 
 
 @flat(2)
@@ -22,6 +22,7 @@ def input_x_gradient(request: Request) -> Floats:
 
 
 @per_sample("samples", 2)
+@holding_fixed
 def smoothgrad(
     request: Request, *, samples: Rows = 50, noise: Annotated[float, Field(ge=0)] = 0.15
 ) -> Floats:
@@ -43,6 +44,7 @@ def smoothgrad(
 
 
 @per_sample("samples", 2)
+@holding_fixed
 def gradient_shap(request: Request, *, samples: Rows = 50) -> Floats:
     """Expected gradients (Erion et al., 2021): from random background rows, at random points."""
     rows, found = request.background.rows, []

@@ -9,7 +9,7 @@ from scipy.special import roots_sh_legendre
 from saigbench.core.arrays import Floats, spans
 from saigbench.explainers.backprop import Completeness, slopes
 from saigbench.explainers.cost import Cost
-from saigbench.explainers.request import Baseline, Request, Rows, over_background
+from saigbench.explainers.request import Baseline, Request, Rows, holding_fixed, over_background
 
 _LADDER = (64, 256, 1024)
 _nodes = cache(roots_sh_legendre)
@@ -39,6 +39,7 @@ def _refined(request: Request, start: Floats, found: Floats, ladder: Iterable[in
 
 
 @Cost(lambda layout, options: 2 * (options["steps"] or _LADDER[0]), "steps", most=4096)
+@holding_fixed
 @over_background
 def integrated_gradients(
     request: Request,

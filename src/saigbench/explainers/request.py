@@ -165,3 +165,26 @@ def over_background(method: Method[Keywords]) -> Method[Keywords]:
         return total / len(rows)
 
     return averaged
+
+
+def holding_fixed(method: Method[Keywords]) -> Method[Keywords]:
+    """For a method that moves every column, toward a baseline or within the background's range.
+
+    Each input gets a background whose fixed columns hold its own values, so those do not move.
+    """
+
+    @wraps(method)
+    def held(request: Request, /, *given: Keywords.args, **options: Keywords.kwargs) -> Floats:
+        if not (fixed := request.layout.fixed):
+            return method(request, *given, **options)
+        found = np.empty(request.inputs.shape)
+        distinct, which = np.unique(request.inputs[:, fixed], axis=0, return_inverse=True)
+        for number, values in enumerate(distinct):
+            rows, mean = request.background.rows.copy(), request.background.mean.copy()
+            rows[:, fixed] = mean[fixed] = values
+            alike = np.flatnonzero(which == number)
+            own = replace(request[alike], background=Background(rows, mean), memo={})
+            found[alike] = method(own, *given, **options)
+        return found
+
+    return held

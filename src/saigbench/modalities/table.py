@@ -6,6 +6,7 @@ import numpy as np
 
 from saigbench.core.arrays import Floats, Inputs, Ints
 from saigbench.core.options import Options
+from saigbench.core.problem import Background
 from saigbench.modalities.modality import Modality, Panel, Segments
 
 
@@ -20,6 +21,12 @@ class Table(Modality):
     def mean(self, batches: Iterable[Inputs]) -> Inputs:
         """To float32's digits, which are those of the background's key."""
         return self.cast(super().mean(each.astype(np.float32) for each in batches).astype("f4"))
+
+    def baseline(self, kind: str, x: Inputs, background: Background) -> Inputs:
+        """Fixed columns keep the input's values."""
+        found = super().baseline(kind, x, background).copy()
+        found[self.layout.fixed] = x[self.layout.fixed]
+        return found
 
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:
         """One per column or group. A fixed column has none."""

@@ -21,7 +21,14 @@ from saigbench.explainers.captum_classes.costs import COSTS, groups, one_window
 from saigbench.explainers.cost import players
 from saigbench.explainers.custom import keywords, with_budget
 from saigbench.explainers.libraries.captum import centred, surrogate_options
-from saigbench.explainers.request import Baseline, Count, Request, each_input, over_background
+from saigbench.explainers.request import (
+    Baseline,
+    Count,
+    Request,
+    each_input,
+    holding_fixed,
+    over_background,
+)
 from saigbench.explainers.rules.tokens import stretched
 from saigbench.modalities.modality import Segments
 
@@ -247,7 +254,8 @@ def answer(kind: type, options: Options, request: Request) -> Floats:
         raise Inapplicable(refusal)
     given = dict(options)
     request = replace(request, background_rows=given.pop("background_rows", None))
-    return over_background(lambda each, **one: _from_one(kind, one, each))(request, **given)
+    method = over_background(lambda each, **one: _from_one(kind, one, each))
+    return holding_fixed(method)(request, **given)
 
 
 def _from_one(kind: type[attr.Attribution], options: Options, request: Request) -> Floats:

@@ -11,7 +11,7 @@ from lime.lime_tabular import LimeTabularExplainer
 from saigbench.core.arrays import Floats, Ints
 from saigbench.explainers.cost import on_segments, per_sample
 from saigbench.explainers.masking import SegmentGame, Spread
-from saigbench.explainers.request import Baseline, Request, Rows, each_input
+from saigbench.explainers.request import Baseline, Request, Rows, each_input, holding_fixed
 from saigbench.modalities.modality import Segments
 
 
@@ -66,6 +66,7 @@ class _Quartiles(QuartileDiscretizer):  # type: ignore[misc]
 
 
 @per_sample("rows", 1)
+@holding_fixed
 @each_input
 def lime_tabular(request: Request, *, rows: Rows = 5000) -> Floats:
     """As the package is used on tables: the weight of a column's lying in the input's quartile."""

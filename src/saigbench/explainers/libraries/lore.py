@@ -20,7 +20,7 @@ from saigbench.core.errors import Inapplicable
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options
 from saigbench.explainers.cost import Cost
-from saigbench.explainers.request import Count, Request, Rows, each_input
+from saigbench.explainers.request import Count, Request, Rows, each_input, holding_fixed
 
 with warnings.catch_warnings():  # The import would switch every warning off for good.
     from lore_sa.dataset import TabularDataset
@@ -48,6 +48,7 @@ def _evaluations(layout: Layout, options: Options) -> int:
 
 
 @Cost(_evaluations, "neighbours")
+@holding_fixed
 @each_input
 def lore(
     request: Request,

@@ -8,10 +8,10 @@ import shap
 from scipy import sparse
 from scipy.stats import spearmanr
 
-from saigbench.core.arrays import Floats, Ints
+from saigbench.core.arrays import Bools, Floats, Ints
 from saigbench.core.errors import Inapplicable, describe
 from saigbench.core.model import Inner
-from saigbench.explainers.request import Request
+from saigbench.explainers.request import Request, holding_fixed
 
 Mode = Literal["interventional", "path"]
 _PROBED_ROWS = 256
@@ -134,6 +134,13 @@ def _check_complete(request: Request, inner: Inner, mode: Mode, found: Floats) -
     raise Inapplicable(f"fails the completeness check: {_cause(totals, typical[:, 0])}")
 
 
+@holding_fixed
+def _with_fixed_columns(request: Request, inner: Inner, by_column: Bools) -> Floats:
+    request.memo["explainer"] = _explainer(request, inner, "interventional")
+    found = _values(request, inner, "interventional", request.inputs, request.target.columns)
+    return np.asarray(found[:, :-1] @ by_column)
+
+
 def shap_tree(request: Request, *, mode: Mode = "interventional") -> Floats:
     """Against the background rows, or with mode=path against the trees' own counts of rows."""
     memo = request.memo
@@ -144,4 +151,12 @@ def shap_tree(request: Request, *, mode: Mode = "interventional") -> Floats:
     found = _values(request, inner, mode, request.inputs, request.target.columns)
     with request.model.separate_count():  # The check is ours, and no cost of the method.
         _check_complete(request, inner, mode, found)
-    return np.asarray(found[:, :-1] @ (memo["sources"][:, None] == np.arange(request.layout.size)))
+    by_column = memo["sources"][:, None] == np.arange(request.layout.size)
+    if not by_column[:, request.layout.fixed].any():
+        return np.asarray(found[:, :-1] @ by_column)
+    if mode == "path":
+        raise Inapplicable(
+            "cannot hold a fixed column, since mode=path averages over the trees' own counts. "
+            "Leave out the mode, or give its values as stored attributions"
+        )
+    return _with_fixed_columns(request, inner, by_column)

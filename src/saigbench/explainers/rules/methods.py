@@ -11,7 +11,7 @@ from saigbench.core.arrays import Floats
 from saigbench.core.errors import Inapplicable, SaigbenchWarning, unknown
 from saigbench.explainers.backprop import as_array, as_rows, network_of
 from saigbench.explainers.cost import flat
-from saigbench.explainers.request import Baseline, Request, over_background
+from saigbench.explainers.request import Baseline, Request, holding_fixed, over_background
 from saigbench.explainers.rules import attention, cam, guided, relevance, rescale
 from saigbench.explainers.rules.trace import Function
 
@@ -27,6 +27,7 @@ def _asked(request: Request) -> tuple[Function, Tensor]:
 
 
 @flat(3)
+@holding_fixed
 @over_background
 def deeplift(request: Request, *, baseline: Baseline = "zeros") -> Floats:
     rows, start = as_rows(request, request.inputs), as_rows(request, request.baseline(baseline))
