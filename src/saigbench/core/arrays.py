@@ -27,3 +27,11 @@ def agree(found: Floats, expected: Floats) -> bool:
         return np.array_equal(found, expected)
     size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
     return np.allclose(found, expected, rtol=1e-4, atol=1e-5 * size, equal_nan=True)
+
+
+def as_array(given: Any) -> Array:
+    """A user's tensor, array or nested lists. Ragged lists give an empty array of objects."""
+    try:
+        return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+    except ValueError:
+        return np.empty(0, object)

@@ -115,7 +115,7 @@ class Cells:
         dtype: str = "float32",
     ) -> None:
         """`index` has the user's label for each sample number, and is the frame's by default."""
-        self.names, self.form, self.as_array = frame.columns, form, not form.named
+        self.names, self.form = frame.columns, form
         self.index = frame.index if index is None else index
         found = (_column(each, dtype) for _, each in frame.items())
         self._columns, inputs = zip(*found, strict=True)

@@ -52,7 +52,7 @@ def _rows(frame: pd.DataFrame, index: pd.Index | None, source: str) -> pd.DataFr
     return frame.iloc[places(given, wanted, "row", source)]
 
 
-def _numbered(names: Sequence[str]) -> bool:
+def are_numbered(names: Sequence[str]) -> bool:
     """As libraries name columns that have no names: 0, 1, 2, or column_0, column_1, column_2."""
     stem = re.sub(r"\d+$", "", names[0])
     return any(list(names) == [f"{stem}{n + first}" for n in range(len(names))] for first in (0, 1))
@@ -63,7 +63,7 @@ def _columns(given: Sequence[str], layout: Layout, named: bool, source: str) -> 
     for wanted in (columns, groups, numbers):
         if sorted(given) == sorted(wanted):
             return places(given, wanted, "column", source)
-    if not named or (_numbered(given) and not set(given) < set(columns)):
+    if not named or (are_numbered(given) and not set(given) < set(columns)):
         return list(range(len(given)))
     by_group = set(given) & (set(groups) - set(columns))
     if not by_group:

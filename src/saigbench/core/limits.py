@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from saigbench.core.arrays import Arrays
-from saigbench.core.errors import InputError
+from saigbench.core.arrays import Array, Arrays
+from saigbench.core.errors import InputError, describe
 
 MOST_ROWS, MOST_COLUMNS, MOST_VALUES = 1_000_000, 1000, 30_000_000
 MOST_BYTES = 500_000_000
@@ -78,6 +78,14 @@ def check_workbook(path: Path) -> None:
                         raise InputError(
                             f"{path} has a row over the limit of {SHEET_COLUMNS:,} columns."
                         )
+
+
+def mapped_array(path: Path) -> Array:
+    """An .npy file, mapped so that a wrong shape can be refused before anything is read."""
+    try:
+        return np.lib.format.open_memmap(path.expanduser(), mode="r")  # type: ignore[no-any-return]
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is no plain array of numbers ({describe(error)}).") from None
 
 
 def read_arrays(path: Path, most_bytes: float = MOST_BYTES) -> Arrays:

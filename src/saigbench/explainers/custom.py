@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 
 from saigbench.core.arrays import Floats
-from saigbench.core.attributions import arranged
 from saigbench.core.errors import InputError, unknown
 from saigbench.core.labels import matched
 from saigbench.core.options import Options
@@ -122,15 +121,8 @@ def answer(
     per_class = numbers is None and isinstance(found, list)
     if numbers is None:
         numbers = modality.taken(matched(found, request.layout, index, source), request.inputs)
-    values = arranged(
-        list(numbers) if per_class else numbers,
-        request.inputs.shape,
-        request.target.columns,
-        source,
-        classes=request.model.columns,
-        shared=request.modality.joint_channels or request.layout.shape[0] == 1,
-        prefer_input_order=True,
-    )
+    given = list(numbers) if per_class else numbers
+    values = modality.arranged(given, targets, source, request.model.columns)
     if request.model.network is not None:  # The net that it was handed halves a lone margin.
         values = values * request.model.scale
     base = getattr(found, "base_values", None)

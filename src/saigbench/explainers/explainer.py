@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 
 from saigbench.core.arrays import Floats, Inputs, Ints
-from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable, InputError
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options, declared, labelled, resolve
@@ -22,9 +21,9 @@ from saigbench.modalities import MODALITIES, modality_of
 _EMBEDDING_STEPS = 32
 
 
-def _captum_classes() -> ModuleType:
+def _captum(module: str) -> ModuleType:
     """Captum takes seconds to import, so only runs that have one of its classes do."""
-    return import_module("saigbench.explainers.captum_classes.running")
+    return import_module(f"saigbench.explainers.captum_classes.{module}")
 
 
 def _built_in(
@@ -58,9 +57,8 @@ class Stored:
         self, inputs: Inputs, samples: Ints, targets: Ints, layout: Layout, classes: int
     ) -> Floats:
         modality = modality_of(layout)
-        shared = modality.joint_channels or layout.shape[0] == 1
-        given = modality.taken(self.values[samples], inputs), inputs.shape, targets, self.source
-        return arranged(*given, classes=classes, shared=shared, prefer_input_order=True)
+        values = modality.taken(self.values[samples], inputs)
+        return modality.arranged(values, targets, self.source, classes)
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ class Explainer:
         options = dict(options or {})
         if (
             custom.is_captum_class(given)
-            and given is _captum_classes().attr.LayerIntegratedGradients
+            and given is import_module("captum.attr").LayerIntegratedGradients
         ):
             given, name = "captum-layer-ig", name or labelled("LayerIntegratedGradients", options)
         if isinstance(given, str):
@@ -105,7 +103,7 @@ class Explainer:
             full = {**resolve(owner, function, own), **resolve(owner, _built_in, common)}
             options = {key: full[key] for key in options}
         elif custom.is_captum_class(function):
-            _captum_classes().check(method, function, options)
+            _captum("options").check(method, function, options)
         else:
             custom.check(method, function, options)
         return cls(name or labelled(method, options), method, function, options, built_in, source)
@@ -116,7 +114,7 @@ class Explainer:
         `background` is the number of background rows, which matters only under a budget.
         """
         if custom.is_captum_class(self.function):
-            found = _captum_classes().defaults(self.function, self.options, layout, budget)
+            found = _captum("options").defaults(self.function, self.options, layout, budget)
         elif self.built_in:
             found = self._defaults(layout, budget)
         else:
@@ -145,7 +143,7 @@ class Explainer:
 
     def _cost(self, layout: Layout) -> Cost | None:
         if custom.is_captum_class(self.function):
-            return _captum_classes().COSTS.get(self.function)  # type: ignore[no-any-return]
+            return _captum("costs").COSTS.get(self.function)  # type: ignore[no-any-return]
         if not self.built_in or not layout.suits(EXPLAINERS.entry(self.method).suits):
             return None
         return getattr(self.function, "cost", None)
@@ -184,7 +182,7 @@ class Explainer:
 
     def _with(self, settings: Options, layout: Layout) -> Callable[[Request], Floats]:
         if custom.is_captum_class(self.function):
-            return partial(_captum_classes().answer, self.function, settings)
+            return partial(_captum("running").answer, self.function, settings)
         if not self.built_in:
             return partial(custom.answer, self.name, self.function, settings)
         if not layout.suits(suits := EXPLAINERS.entry(self.method).suits):

@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import Field
 
 from saigbench.core.arrays import Bools, Floats, Inputs, Ints
+from saigbench.core.attributions import arranged
 from saigbench.core.errors import Inapplicable
 from saigbench.core.layout import Layout
 from saigbench.core.options import Options
@@ -80,6 +81,16 @@ class Modality(ABC):
     def taken(self, answer: Floats, inputs: Inputs) -> Floats:
         """The answer of a user's explainer to what it was `given`, in the inputs' own terms."""
         return answer
+
+    def arranged(
+        self, answer: object, targets: Ints, source: str, classes: int | None = None
+    ) -> Floats:
+        """An answer with its axes in the inputs' order, and for each input's target alone."""
+        shape = len(targets), *self.layout.shape
+        shared = self.joint_channels or self.layout.shape[0] == 1
+        return arranged(
+            answer, shape, targets, source, classes=classes, shared=shared, prefer_input_order=True
+        )
 
     def parts(self, inputs: Inputs) -> object:
         """For a user's explainer that declares `parts`, where the user knows them by place."""

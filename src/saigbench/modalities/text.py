@@ -168,9 +168,6 @@ class Text(Modality):
             np.arange(self.layout.size) * min(how or np.inf, self.layout.size) // self.layout.size
         )
 
-    def background_cells(self) -> Ints:
-        return self.segments(4)
-
     def baseline(self, kind: str, x: Inputs, background: Background) -> Inputs:
         if kind not in ("delete", "mask"):
             raise Inapplicable("hides the parts of a text with baseline=delete or baseline=mask")

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from saigbench.core import limits
-from saigbench.core.arrays import Floats
-from saigbench.core.errors import InputError, describe
+from saigbench.core.arrays import Floats, as_array
+from saigbench.core.errors import InputError
 from saigbench.core.frames import PANDAS, as_pandas, form_of
 from saigbench.core.memory import check_fits
 from saigbench.core.seeds import digest
@@ -23,10 +23,7 @@ _SAVED_INDEX = "Unnamed: 0"
 
 
 def _array(given: object, what: str) -> Floats:
-    try:
-        found = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
-    except ValueError:
-        found = np.empty(0, object)
+    found = as_array(given)
     if found.size and (found.dtype.kind not in "biuf" or not 2 <= found.ndim <= 4):
         raise InputError(
             f"The {what} must be a DataFrame, a file, or numbers shaped (rows, columns), "
@@ -53,10 +50,7 @@ def _indexed(frame: pd.DataFrame, what: str, index: str | None) -> pd.DataFrame:
 
 def _read(given: object, what: str, dialect: Dialect, index: str | None) -> Data:
     if isinstance(given, str | PathLike) and Path(given).suffix.lower() == ".npy":
-        try:
-            given = np.lib.format.open_memmap(Path(given).expanduser(), mode="r")
-        except (OSError, ValueError) as error:
-            raise InputError(f"{given} is no plain array of numbers ({describe(error)}).") from None
+        given = limits.mapped_array(Path(given))
     elif isinstance(given, str | PathLike):
         given = table = files.read(Path(given), dialect, index)
         if _SAVED_INDEX in table and index in (None, _SAVED_INDEX):

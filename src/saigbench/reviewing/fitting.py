@@ -12,8 +12,8 @@ from saigbench.core.frames import form_of
 from saigbench.models.calling import Retried
 from saigbench.reviewing import files
 from saigbench.reviewing.data import Data
-from saigbench.tasks.own.dialect import Dialect, key
-from saigbench.tasks.own.labels import is_word, tidy
+from saigbench.tasks.own.dialect import Dialect, key, tidy
+from saigbench.tasks.own.labels import is_word
 
 
 def _categories(model: object, names: Sequence[str] = ()) -> Iterator[tuple[str, list[object]]]:

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from saigbench.core.arrays import Inputs, Ints
 from saigbench.core.errors import InputError
-from saigbench.core.limits import MOST_REVIEWED
+from saigbench.core.limits import MOST_REVIEWED, mapped_array
 from saigbench.core.seeds import generator
 from saigbench.core.task import Examples, Split, Task
 from saigbench.models.adapters import estimator
@@ -63,9 +63,9 @@ class Given:
     def axes(self) -> int:
         """How many the rows have, as an array or an .npy file. Otherwise 0."""
         rows: Any = self.rows
-        with suppress(OSError, ValueError):
+        with suppress(ValueError):
             if isinstance(rows, str | PathLike):
-                return int(np.lib.format.open_memmap(Path(rows).expanduser(), mode="r").ndim)
+                return mapped_array(Path(rows)).ndim
             if isinstance(rows, list | tuple) and rows:
                 return 1 + int(np.ndim(rows[0]))
         return int(getattr(rows, "ndim", 0))

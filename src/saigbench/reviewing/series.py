@@ -104,10 +104,8 @@ class SeriesRows(Rows):
         background = self._affordable(given, background)
         self.inputs, self.background = (modality.packed(each.values) for each in (rows, background))
         self._known = Background(self.background, modality.mean([self.background]))
-        self.notes, self.warnings = (
-            (parts.fill_note(fill),),
-            tuple(parts.unscored(self.layout, kind)),
-        )
+        self.notes = (parts.fill_note(self.layout),)
+        self.warnings = tuple(parts.warnings_on(self.layout, kind))
         if questions := modality.questions():
             self.rank_by, self.second_question = "effect_fit", False
             self.metrics = [f"effect_fit_{each}" for each in questions if kind == "both"]

@@ -22,7 +22,7 @@ from saigbench.record import REASON_CODES, STORED
 from saigbench.reviewing.rows import Rows
 from saigbench.run.folder import attribution_files
 from saigbench.tasks.own.dialect import Dialect, key
-from saigbench.tasks.own.formats import named, read_cells
+from saigbench.tasks.own.formats import is_text, named, read_cells
 from saigbench.tasks.own.numbers import typed
 
 
@@ -61,7 +61,7 @@ def _table_in(path: Path, rows: Rows, dialect: Dialect) -> pd.DataFrame:
     known = [str(rows.all_labels.name), *rows.layout.columns, *rows.components]
     dialect = replace(dialect, known=known, text=(), wide=True)
     cells = named(read_cells(path, dialect))
-    lines = cells.index if "way" in cells.attrs else None
+    lines = cells.index if is_text(cells) else None
     frame = cells if lines is None else cells.reset_index(drop=True)
     if key(first := frame.columns[0]) in ("unnamed 1", "unnamed: 0"):  # As pandas saves an index.
         frame = frame.set_index(first).rename_axis(None)

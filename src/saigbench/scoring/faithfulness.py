@@ -9,6 +9,7 @@ from saigbench.core.arrays import Floats
 from saigbench.core.model import Predictor
 from saigbench.core.problem import Problem
 from saigbench.core.seeds import small_seed
+from saigbench.explainers import generators
 from saigbench.scoring.score import Answer
 
 NAMES = ("faithfulness_correlation", "faithfulness_estimate", "pixel_flipping")
@@ -47,8 +48,7 @@ def faithfulness(model: Predictor, problem: Problem, attributions: Floats, seed:
         return scores
     # Quantus refuses maps that are all negative. No score moves if a constant is added to a map.
     maps = flat[rows] - np.minimum(flat[rows].max(axis=1, keepdims=True), 0)
-    state = np.random.get_state()  # noqa: NPY002
-    with model.in_use(), warnings.catch_warnings(action="ignore"):
+    with model.in_use(), generators.restored(), warnings.catch_warnings(action="ignore"):
         for index, metric in enumerate(metrics):
             # Quantus draws from the global generator. Every explainer meets the same subsets.
             np.random.seed(small_seed("quantus", seed, problem.samples[0]))  # noqa: NPY002
@@ -65,5 +65,4 @@ def faithfulness(model: Predictor, problem: Problem, attributions: Floats, seed:
             values = np.asarray(found, float)
             # Pixel flipping gives the output after each step; the lower its curve, the better.
             scores[index, rows] = -values.mean(axis=1) if values.ndim == 2 else values
-    np.random.set_state(state)  # noqa: NPY002
     return scores

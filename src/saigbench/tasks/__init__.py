@@ -14,7 +14,7 @@ TASKS = Catalogue(
         "bird-text": Entry(f"{_HERE}.birds.text:BirdText", "a bird described in sentences"),
         "sensors": Entry(f"{_HERE}.sensors:Sensors", "six channels with an event in each"),
         "funnybirds": Entry(f"{_HERE}.funnybirds.task:FunnyBirds", "a FunnyBirds folder"),
-        "data": Entry(f"{_HERE}.own.task:OwnData", "your own table or series"),
+        "data": Entry(f"{_HERE}.own.task:own_data", "your own table or series"),
         "photos": Entry(f"{_HERE}.photos.task:Photos", "your own photographs, a folder per class"),
     },
 )

@@ -1,6 +1,5 @@
-"""A class of `captum.attr` as an explainer. What it is given follows from its signatures."""
+"""A class of `captum.attr` as an explainer."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,31 +10,26 @@ import torch
 from captum import attr
 
 from saigbench.core.arrays import Floats
-from saigbench.core.attributions import arranged
-from saigbench.core.errors import Inapplicable, InputError, describe, unknown
-from saigbench.core.layout import Layout
-from saigbench.core.options import Options, checked
+from saigbench.core.errors import Inapplicable, InputError, describe
+from saigbench.core.options import Options
 from saigbench.explainers.backprop import Completeness, as_array, as_rows
 from saigbench.explainers.captum_classes import nets, time_interpret
-from saigbench.explainers.captum_classes.costs import COSTS, groups, one_window
-from saigbench.explainers.cost import players
-from saigbench.explainers.custom import keywords, with_budget
+from saigbench.explainers.captum_classes.costs import one_window
+from saigbench.explainers.captum_classes.options import (
+    REFERENCE_ROWS,
+    is_captums,
+    parameters,
+    refusal,
+)
 from saigbench.explainers.libraries.captum import centred, surrogate_options
 from saigbench.explainers.request import (
-    Baseline,
-    Count,
     Request,
     each_input,
     holding_fixed,
     over_background,
 )
 from saigbench.explainers.rules.tokens import stretched
-from saigbench.modalities.modality import Segments
 
-_OURS = ("inputs", "target", "return_convergence_delta", "return_input_shape")
-_SUPPLIED = ("inputs", "target", "baselines", "sliding_window_shapes", "layer", "budget")
-_REFERENCE_ROWS = ("data", "embeddings")
-"""Constructors that need these get the background rows."""
 _MOST_PERMUTED = 7
 # The share of f(x) - f(baseline) by which the classes that promise that sum may miss it.
 _SUMS = {
@@ -48,87 +42,9 @@ _SUMS = {
 }
 
 
-def _is_captums(kind: type) -> bool:
-    return kind.__module__.startswith("captum.")
-
-
-def _parameters(kind: type[attr.Attribution]) -> tuple[dict[str, bool], dict[str, bool]]:
-    """Of the constructor, after the model, and of `attribute`."""
-    return dict(list(keywords(kind)[0].items())[1:]), keywords(kind.attribute)[0]
-
-
-def _unfit(kind: type[attr.Attribution]) -> str:
-    if not callable(kind.attribute):
-        return "is only a base class"
-    if next(iter(keywords(kind)[0]), "") in ("attribution_method", "attr_method"):
-        return "wraps another method, and not a model"
-    if issubclass(kind, attr.NeuronAttribution):
-        return "explains one neuron, and not the model's output"
-    if issubclass(kind, attr.LayerAttribution) and not issubclass(kind, attr.LayerGradCam):
-        return "scores the units of a hidden layer, and not the features of the input"
-    if issubclass(kind, attr.FeaturePermutation):
-        return "shuffles features within a batch, so an input's result depends on its neighbours"
-    named, open_ended = keywords(kind.attribute)
-    if "target" not in named and not open_ended:
-        return "takes no target, so it cannot be told which output to explain"
-    return time_interpret.unfit(kind)
-
-
-def _refusal(kind: type[attr.Attribution], options: Options) -> str:
-    """Why no model can suit the class, or nothing."""
-    reason = _unfit(kind)
-    built, called = ({}, {}) if reason else _parameters(kind)
-    needed = [key for key, must in (built | called).items() if must]
-    if lacking := [key for key in needed if key not in (*_SUPPLIED, *_REFERENCE_ROWS, *options)]:
-        reason = f"needs {', '.join(lacking)}"
-    if not reason:
-        return ""
-    return (
-        f"{reason}. To score it, set it up in a function of (model, inputs, targets) that gives "
-        "one value per feature"
-    )
-
-
-def check(name: str, kind: type[attr.Attribution], options: Options) -> None:
-    """Refuse a class before any long work. time_interpret's are skipped, so all can be tried."""
-    if (refusal := _refusal(kind, options)) and not time_interpret.provides(kind):
-        raise InputError(f"{name} {refusal}.")
-    built, called = _parameters(kind)
-    own: dict[str, object] = {}
-    if "baselines" in called:
-        own |= {"baseline": Baseline, "background_rows": Count}
-    if called.keys() & {"feature_mask", "sliding_window_shapes"}:
-        own["segments"] = Segments if "feature_mask" in called else Count
-    valid = [key for key in (*own, *built, *called) if key not in _OURS]
-    for option, value in options.items():
-        if option not in valid and (_is_captums(kind) or not keywords(kind.attribute)[1]):
-            raise unknown(f"option of '{name}'", option, valid)
-        if option in own:
-            checked(f"The option {option} of '{name}'", own[option], value)
-
-
-def defaults(
-    kind: type[attr.Attribution], options: Options, layout: Layout, budget: int | None
-) -> Options:
-    """What we choose for the class, where the user has not."""
-    found = {**with_budget(kind, budget), **with_budget(kind.attribute, budget)}
-    # A class that needs baselines averages over many, and gets the background rows.
-    if _parameters(kind)[1].get("baselines") is False and "baselines" not in options:
-        found["baseline"] = layout.baseline
-    if budget and kind is attr.IntegratedGradients:
-        found["budget"] = budget
-    if issubclass(kind, attr.Lime):
-        # Captum's 25 or 50 samples are fewer than the segments.
-        count = groups(layout, options) if "feature_mask" in options else players(layout, options)
-        found["n_samples"] = max(128 if budget and kind in COSTS else 1000, 4 * count)
-    elif kind in (attr.GradientShap, attr.ShapleyValueSampling):
-        found["n_samples"] = inspect.signature(kind.attribute).parameters["n_samples"].default
-    return found
-
-
 def _hiding(kind: type[attr.Attribution], given: dict[str, Any], request: Request) -> Floats:
     """Fills in how features are hidden. -> how many features share the value at each place."""
-    called, ids = _parameters(kind)[1], np.arange(request.layout.size)
+    called, ids = parameters(kind)[1], np.arange(request.layout.size)
     segments, mask = given.pop("segments", None), given.get("feature_mask")
     own_parts = request.modality.own_parts and "feature_mask" in called
     if "perturbations_per_eval" in called:
@@ -165,7 +81,7 @@ def _on_outputs(
         return torch.from_numpy(request.model(rows)).float().to(rows.device)
 
     # Captum's own classes read only differences between outputs. Others may need their level.
-    explainer = kind(centred(request.model) if _is_captums(kind) else outputs, **settings)
+    explainer = kind(centred(request.model) if is_captums(kind) else outputs, **settings)
     if kind in (attr.Lime, attr.KernelShap):
         vars(explainer).update(surrogate_options(kind, request) | settings)
     yield explainer
@@ -177,10 +93,10 @@ def _tensor(request: Request, rows: Floats) -> torch.Tensor:
 
 
 def _attributed(kind: type[attr.Attribution], options: Options, request: Request) -> Floats:
-    built, called = _parameters(kind)
+    built, called = parameters(kind)
     given = {key: value for key, value in options.items() if key not in built}
     settings: dict[str, object] = {key: value for key, value in options.items() if key in built}
-    for name in filter(built.get, _REFERENCE_ROWS):
+    for name in filter(built.get, REFERENCE_ROWS):
         settings.setdefault(name, _tensor(request, request.background.rows))
     if "budget" not in called:
         given.pop("budget", None)
@@ -214,10 +130,7 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
     found = stretched(found, rows) if issubclass(kind, attr.LayerGradCam) else found
     if isinstance(found, torch.Tensor) and not found.numel():
         raise Inapplicable("cannot lay that layer over the input. Name another with layer=")
-    shared = request.modality.joint_channels or request.layout.shape[0] == 1
-    values = arranged(
-        found, tuple(rows.shape), targets, kind.__name__, shared=shared, prefer_input_order=True
-    )
+    values = request.modality.arranged(found, targets, kind.__name__)
     # Captum copies the value of a group to each of its members.
     return _summing(kind, options, given.get("baselines"), values / sharing, request)
 
@@ -250,8 +163,8 @@ def _summing(
 
 
 def answer(kind: type, options: Options, request: Request) -> Floats:
-    if refusal := _refusal(kind, options):
-        raise Inapplicable(refusal)
+    if reason := refusal(kind, options):
+        raise Inapplicable(reason)
     given = dict(options)
     request = replace(request, background_rows=given.pop("background_rows", None))
     method = over_background(lambda each, **one: _from_one(kind, one, each))
@@ -262,16 +175,16 @@ def _from_one(kind: type[attr.Attribution], options: Options, request: Request) 
     def one(single: Request) -> Floats:
         return np.asarray(_attributed(kind, options, single)[0])
 
-    called = _parameters(kind)[1]
+    called = parameters(kind)[1]
     try:
         # These fill the model's calls with one input's rows. A user's class may expect one input.
-        if not _is_captums(kind) or called.get("baselines") or "perturbations_per_eval" in called:
+        if not is_captums(kind) or called.get("baselines") or "perturbations_per_eval" in called:
             return each_input(one)(request)
         # DeepLIFT runs each input beside its baseline.
         return np.concatenate([_attributed(kind, options, part) for part in request.split(2)])
     except (Inapplicable, InputError):
         raise
     except Exception as error:
-        if not (_is_captums(kind) or time_interpret.provides(kind)):
+        if not (is_captums(kind) or time_interpret.provides(kind)):
             raise
         raise Inapplicable(f"cannot be set up on this model ({describe(error)})") from error

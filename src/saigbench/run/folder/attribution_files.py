@@ -11,6 +11,7 @@ import pandas as pd
 from saigbench.core import limits
 from saigbench.core.arrays import Floats
 from saigbench.core.errors import InputError, describe, unknown
+from saigbench.core.labels import are_numbered
 from saigbench.core.layout import Layout
 from saigbench.tasks.own.dialect import Dialect, key
 from saigbench.tasks.own.formats import named, read_cells
@@ -73,8 +74,7 @@ def _by_name(frame: pd.DataFrame, layout: Layout, path: Path) -> pd.DataFrame:
     if sorted(given) == sorted(wanted) and len(set(wanted)) == len(wanted):
         return frame.iloc[:, [given.index(name) for name in wanted]]
     # Names that a tool made up, such as V1, V2, V3, say only that the order is the inputs'.
-    stem = re.sub(r"\d+$", "", given[0])
-    if any(given == [f"{stem}{n + start}" for n in range(len(given))] for start in (0, 1)):
+    if are_numbered(given):
         return frame
     odd = next((name for name in frame.columns if key(name) not in wanted), None)
     if odd is None:

@@ -31,6 +31,11 @@ class Choice(BaseModel):
         """Whether it names the user's Python, as file.py:name or package.module:name."""
         return ":" in self.name and not self.name.endswith(".onnx")
 
+    @property
+    def short_name(self) -> str:
+        """Without its file or module."""
+        return self.name.rpartition(":")[2]
+
     @field_validator("latex")
     @classmethod
     def _compiles(cls, latex: str | None) -> str | None:

@@ -28,13 +28,13 @@ def _typed(options: Options) -> Options:
 
 
 def explainer_of(choice: Choice) -> Explainer:
-    if ":" not in choice.name:
+    if not choice.is_code:
         plugin = EXPLAINERS.entry(choice.name).package
         return Explainer.of(
             choice.name, _typed(choice.options) if plugin else choice.options, choice.shown_as
         )
     function, source = user_code.load(choice.name)
-    name = choice.shown_as or labelled(choice.name.rpartition(":")[2], choice.options)
+    name = choice.shown_as or labelled(choice.short_name, choice.options)
     return Explainer.of(function, _typed(choice.options), name, source)
 
 

@@ -101,7 +101,7 @@ def subject_from(
     source = ""
     if ":" in choice.name and not is_file(model):
         model, source = loaded(choice.name, task, seed)
-        name = choice.shown_as or choice.name.rpartition(":")[2]
+        name = choice.shown_as or choice.short_name
     return subject_of(
         model,
         task,

@@ -13,11 +13,11 @@ _MOST = 64
 def swept(choice: Choice) -> list[tuple[Choice, str, Options]]:
     """Each choice that this stands for, with the sweep's name and its own swept values."""
     fixed = dict(choice.options)
-    sweep, own_code = fixed.pop("sweep", None), ":" in choice.name
+    sweep = fixed.pop("sweep", None)
     # A user's function may have an option of that name.
-    if sweep is None or (own_code and not isinstance(sweep, dict)):
+    if sweep is None or (choice.is_code and not isinstance(sweep, dict)):
         return [(choice, "", {})]
-    base = choice.shown_as or labelled(choice.name.rpartition(":")[2], fixed)
+    base = choice.shown_as or labelled(choice.short_name, fixed)
     if not (
         isinstance(sweep, dict) and sweep and all(isinstance(v, list) and v for v in sweep.values())
     ):

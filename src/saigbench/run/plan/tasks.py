@@ -9,11 +9,8 @@ from saigbench.tasks.create import create
 
 
 def task_of(choice: Choice, image_size: int | None = None) -> Task:
-    if ":" in choice.name:
-        factory, name = user_code.load(choice.name)[0], choice.name.rpartition(":")[2]
-    else:
-        factory, name = TASKS.load(choice.name), choice.name
+    factory = user_code.load(choice.name)[0] if choice.is_code else TASKS.load(choice.name)
     resized = {"size": image_size} if image_size and "size" in declared(factory) else {}
-    task = create(name, factory, choice.options | resized)
+    task = create(choice.short_name, factory, choice.options | resized)
     task.name = choice.shown_as or task.name
     return task

@@ -35,9 +35,14 @@ class Dialect:
         limits.check_shape(rows, columns - len(self.drop) - 1, most)
 
 
+def tidy(text: str) -> str:
+    """Text in which spacing and the way an accent was typed make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def key(text: object) -> str:
-    """Text in which case, spacing and the way an accent was typed make no difference."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).split()).casefold()
+    """Text in which letter case makes no difference either."""
+    return tidy(str(text)).casefold()
 
 
 def column_named(name: str, columns: Iterable[str], kind: str = "column") -> str:

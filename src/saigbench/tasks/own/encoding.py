@@ -1,7 +1,6 @@
 """From a user's columns to model inputs and parts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -26,12 +25,6 @@ class Block:
     sources: list[str]
     columns: list[str]
     values: Floats
-
-
-@dataclass
-class Encoded:
-    blocks: list[Block] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def _numeric(name: str, column: pd.Series, train: Bools) -> Block:
@@ -100,51 +93,35 @@ def _leak(block: Block, labels: Ints, train: Bools) -> float:
     return float((right - guess) / (1 - guess)) if guess < 1 else 0
 
 
-def encode(frame: pd.DataFrame, labels: Ints, train: Bools, dialect: Dialect) -> Encoded:
-    found, filled, size = Encoded(), [], 0
+def encode(
+    frame: pd.DataFrame, labels: Ints, train: Bools, dialect: Dialect
+) -> tuple[list[Block], list[str]]:
+    """With notes on what was done."""
+    blocks, notes, filled, size = [], [], [], 0
     for name, column in frame.items():
         if column.dtype.kind in "biufm":
             if column.dtype.kind == "m":
                 column = column.dt.total_seconds()
-                found.notes.append(f"The durations in column '{name}' are in seconds.")
-            found.blocks.append(_numeric(name, column, train))
+                notes.append(f"The durations in column '{name}' are in seconds.")
+            blocks.append(_numeric(name, column, train))
             if column.hasnans:
                 filled.append(name)
         else:
-            found.blocks.append(_text(name, column, train, dialect))
-        if (size := size + found.blocks[-1].values.size) > _MOST_ENCODED:
+            blocks.append(_text(name, column, train, dialect))
+        if (size := size + blocks[-1].values.size) > _MOST_ENCODED:
             raise InputError(
                 f"With one input per category, the {frame.shape[1]:,} columns make over "
                 f"{_MOST_ENCODED:,} values. Use a sample of the rows, or drop= some text."
             )
     if filled:
-        found.notes.append(
-            f"Missing numbers became the median, with a flag column: {', '.join(filled)}."
-        )
-    found.blocks = _merged_one_hot(found.blocks)
-    for block in found.blocks:
+        notes.append(f"Missing numbers became the median, with a flag column: {', '.join(filled)}.")
+    blocks = _merged_one_hot(blocks)
+    for block in blocks:
         if len(block.sources) > 1 and block.columns[0] == block.sources[0]:
-            found.notes.append(one_hot_note(block.sources))
+            notes.append(one_hot_note(block.sources))
         if _leak(block, labels, train) > 0.95:
             dialect.warnings.append(
                 f"Column '{block.name}' all but gives the label away. If it is a leak, leave it "
                 "out with the option drop=."
             )
-    return found
-
-
-def components_of(blocks: list[Block], groups: Mapping[str, Sequence[str]]) -> list[str]:
-    """The part of each block: the user's group that names it, else its own."""
-    components = []
-    for block in blocks:
-        homes = [name for name, members in groups.items() if set(members) & set(block.sources)]
-        if len(homes) > 1:
-            raise InputError(
-                f"'{block.name}' is in two groups, {homes[0]} and {homes[1]}. Choose one."
-            )
-        if not homes and block.name in groups:
-            raise InputError(
-                f"The group '{block.name}' has the name of a column outside it. Rename it."
-            )
-        components.append(homes[0] if homes else block.name)
-    return components
+    return blocks, notes

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,12 +16,12 @@ import pyarrow.dataset
 
 from saigbench.core import limits
 from saigbench.core.errors import InputError, describe
-from saigbench.tasks.own.dialect import Dialect, column_named, key
+from saigbench.tasks.own import header
+from saigbench.tasks.own.dialect import Dialect, column_named
 from saigbench.tasks.own.extra_rows import data_rows
-from saigbench.tasks.own.numbers import GAPS, are_numbers, both_readings
+from saigbench.tasks.own.numbers import are_numbers
 
 Rows = Iterator[tuple[int, list[str]]]
-Head = dict[int, list[str]]
 _HEAD_ROWS = 60
 _ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
@@ -102,63 +101,20 @@ def _excel_rows(sheet: Any, dialect: Dialect, padded: bool = True) -> Rows:
             yield line, cells if any(cells[width:]) else (cells + [""] * width)[:width]
 
 
-def _fit(head: Head, dialect: Dialect) -> tuple[bool, int, int]:
-    """Whether a known name is found, how many rows agree in width, and the first full row."""
-    known, filled = set(map(key, dialect.known)), {n: sum(map(bool, head[n])) for n in head}
-    width, agreeing = Counter(map(len, head.values())).most_common(1)[0]
-    found = [n for n in head if filled[n] > 1 and known & set(map(key, head[n]))]
-    found = [n for n in found if len(found) < 4 or not are_numbers(head[n]).any()]  # No value.
-    lines, full = [n for n in found or head if len(head[n]) == width], max(filled.values())
-    # A header may lack a name, such as that of an index. A title lacks more.
-    first = max(lines or found, key=lambda n: min(filled[n] + (full > 3 or not head[n][0]), full))
-    return bool(found), agreeing * (width > 1), first
-
-
-def _is_header(head: Head, first: int, path: Path) -> bool:
-    """Whether line `first` names the columns. Names may be numbers, such as years."""
-    top, below = head[first], [head[n] for n in head if n > first]
-    given = [cell for cell in top if cell]
-    numbers = are_numbers(given)
-    if not numbers.all():
-        again = pd.Index(given).isin([*GAPS, "?", *(cell for row in below for cell in row)])
-        return not numbers.any() or not (numbers | again).all()
-    if given in ([str(n) for n in range(start, start + len(given))] for start in (0, 1)):
-        return True
-    cells = [c for row in below if len(row) == len(top) for c, t in zip(row, top, strict=True) if t]
-    if not cells or len(set(given)) < max(2, len(given)):
-        return False
-    names, values = np.fmax(*both_readings(given)), np.fmax(*both_readings(cells))
-    values = values.reshape(-1, len(given))
-    whole = (names % 1 == 0) & (values % 1 > 0).any(axis=0)
-    margin = np.fmax.reduce(values) - np.fmin.reduce(values)
-    far = (names < np.fmin.reduce(values) - margin) | (names > np.fmax.reduce(values) + margin)
-    steps, years = np.diff(names), ((names >= 1800) & (names <= 2200) & (names % 1 == 0)).all()
-    even = np.allclose(steps, steps[0]) and not np.allclose(np.diff(values[0]), steps)
-    unlike = len(values) > 4 and (whole | far).all()
-    if even and (years or unlike):
-        return True
-    if unlike:
-        raise InputError(
-            f"{path}, line {first} is unlike the rows below it, and may be a header of numbers. "
-            "Give the file a header in which a name is no number."
-        )
-    return False
-
-
 def _table(path: Path, ways: Mapping[str, Callable[..., Rows]], dialect: Dialect) -> pd.DataFrame:
     """The cells under the way of reading (a separator, or a sheet) that fits the top rows best."""
-    heads: dict[str, Head] = {way: {} for way in ways}
+    heads: dict[str, header.Head] = {way: {} for way in ways}
     for way, rows in ways.items():
         with suppress(_QuoteError):
             top_rows = islice(rows(), _HEAD_ROWS)
             heads[way].update((n, [cell.strip() for cell in row]) for n, row in top_rows)
-    way = max(ways, key=lambda each: _fit(heads[each], dialect)[:2] if heads[each] else ())
+    way = max(ways, key=lambda each: header.fit(heads[each], dialect)[:2] if heads[each] else ())
     head, rows = heads[way], ways[way]
     if not head and not any(rows()):
         raise InputError(f"{path} is empty.")
-    first = _fit(head, dialect)[2]
+    first = header.fit(head, dialect)[2]
     top = head[first]
-    if not (headed := _is_header(head, first, path)):
+    if not (headed := header.is_header(head, first, path)):
         first = next(n for n in head if len(head[n]) == len(top) and are_numbers(head[n]).any())
         dialect.warnings.append(f"{path.name} has no header. Its columns are x1, x2 and so on.")
     if first > min(head):
@@ -216,8 +172,14 @@ def _parquet(path: Path, dialect: Dialect) -> pd.DataFrame:
     return frame.astype({name: dtypes[name] for name in plain if name in dtypes})
 
 
+def is_text(cells: pd.DataFrame) -> bool:
+    """Whether `read_cells` read these from a CSV file or a workbook, which have no dtypes."""
+    return "way" in cells.attrs
+
+
 def read_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
-    """Parquet as pandas reads it. Otherwise text by line, with `attrs` on how it was read."""
+    """Parquet as pandas reads it. Otherwise text by line: `attrs["way"]` is then the separator or
+    the sheet, and `attrs["headed"]` says whether the file has a header."""
     with opening(path):
         if path.suffix.lower() in (".parquet", ".pq") or path.is_dir():
             return _parquet(path, dialect)

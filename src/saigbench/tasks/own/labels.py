@@ -1,6 +1,5 @@
 """From a column of labels to classes. They stay as typed, but for slips that are reported."""
 
-import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from saigbench.core.arrays import Ints
 from saigbench.core.errors import InputError
-from saigbench.tasks.own.dialect import Dialect, key
+from saigbench.tasks.own.dialect import Dialect, key, tidy
 from saigbench.tasks.own.numbers import GAPS, are_numbers
 
 _FEWEST_ROWS, _MOST_CLASSES = 30, 100
@@ -20,11 +19,6 @@ def is_word(spellings: Sequence[str]) -> bool:
     cased = {word, word.upper(), word.title(), word.capitalize()}
     plain = all(tidy(each) in cased or each.isupper() for each in spellings)
     return plain and (len(set(word)) > 2 or word in ("no", "on", "off", "ok"))
-
-
-def tidy(text: str) -> str:
-    """Text in which spacing and the way an accent was typed make no difference."""
-    return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
 def _first_of_each(column: pd.Series, alike: Callable[[str], str]) -> pd.Series:
@@ -114,4 +108,7 @@ def classes_of(labels: pd.Series, dialect: Dialect) -> tuple[Ints, tuple[str, ..
             "classes, with three rows each on average. Merge the rare ones."
         )
     ordered = sorted(classes, key=lambda each: (float(each) if numeric else key(each), each))
-    return pd.Index(ordered).get_indexer(labels).astype(np.int64), tuple(ordered)
+    codes = pd.Index(ordered).get_indexer(labels).astype(np.int64)
+    for rare in np.flatnonzero(np.bincount(codes) < 3):
+        dialect.warnings.append(f"The class '{ordered[rare]}' has under three rows. Is it a typo?")
+    return codes, tuple(ordered)

@@ -12,7 +12,7 @@ from saigbench.core.errors import InputError
 from saigbench.core.frames import as_pandas, form_of
 from saigbench.tasks.own.dates import from_iso
 from saigbench.tasks.own.dialect import Dialect, column_named, key
-from saigbench.tasks.own.formats import named, read_cells
+from saigbench.tasks.own.formats import is_text, named, read_cells
 from saigbench.tasks.own.numbers import typed
 
 _SHAPES = "a file, a DataFrame, or numbers shaped (rows, columns) or (series, channels, time)"
@@ -37,7 +37,7 @@ def _as_pandas_reads(table: pd.DataFrame, path: Path, dialect: Dialect) -> pd.Da
 def read_table(path: Path, dialect: Dialect) -> pd.DataFrame:
     """A file as pandas would read a clean copy of it. Text files are indexed by line."""
     cells = read_cells(path.expanduser(), dialect)
-    if "way" not in cells.attrs:
+    if not is_text(cells):
         return cells
     dropped = set(map(key, dialect.drop))
     text = [column_named(name, cells) for name in dialect.text]
@@ -76,8 +76,8 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
         except (TypeError, ValueError, IndexError):
             raise InputError(f"data must be {_SHAPES}.") from None
     # Labels for the rows, as the user's own frame or pandas' reading of their file has them.
-    index = pd.RangeIndex(len(data)) if "way" in data.attrs else data.index
-    if "way" not in data.attrs:
+    index = pd.RangeIndex(len(data)) if is_text(data) else data.index
+    if not is_text(data):
         levels = [n for n in data.index.names if n and n not in data]
         data = (data.reset_index(levels) if path or name in levels else data).reset_index(drop=True)
     dialect.check_size(len(data), data.shape[1] + (name is None))
@@ -92,7 +92,7 @@ def load(data: Any, label: Any, dialect: Dialect) -> Source:
     dialect = replace(dialect, text=[column_named(each, names) for each in dialect.text])
     kept = ~frame.columns.isin([name, *(column_named(each, frame) for each in dialect.drop)])
     features = typed(frame.loc[:, kept], dialect)
-    from_text = path is not None and "way" in data.attrs
+    from_text = path is not None and is_text(data)
     given = _as_pandas_reads(features, path, dialect) if path and from_text else data.loc[:, kept]
     # True and False that were written as words are categories like any others.
     words = [n for n in features.select_dtypes(bool) if frame[n].dtype.kind != "b"]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from saigbench.core.arrays import Array
+from saigbench.core.arrays import Array, as_array
 from saigbench.core.errors import InputError
 from saigbench.core.series_form import Axes, SeriesForm
 from saigbench.modalities.series import in_order
@@ -67,10 +67,7 @@ class SeriesData:
 
 
 def _numbers(x: Any) -> Array:
-    try:
-        found = np.asarray(x.detach().cpu() if hasattr(x, "detach") else x)
-    except ValueError:
-        found = np.empty(0, object)
+    found = as_array(x)
     if found.dtype.kind not in "biuf" or not found.size or not found.ndim:
         raise InputError(
             "Each series must be an array of numbers, with channels of one length. One is "

@@ -15,7 +15,7 @@ from saigbench.core.errors import InputError
 from saigbench.core.frames import as_pandas
 from saigbench.core.series_form import SeriesForm
 from saigbench.tasks.own.dialect import Dialect, column_named, key
-from saigbench.tasks.own.formats import named, read_cells
+from saigbench.tasks.own.formats import is_text, named, read_cells
 from saigbench.tasks.own.numbers import typed
 from saigbench.tasks.own.series import times
 from saigbench.tasks.own.series.data import SeriesData
@@ -109,7 +109,7 @@ def read(
         data = read_cells(Path(data).expanduser(), replace(dialect, known=ids))
     if not isinstance(data := as_pandas(data), pd.DataFrame) or np.ndim(label):
         raise InputError("id, time and label name columns of a long table: a file or a DataFrame.")
-    from_text = "way" in data.attrs
+    from_text = is_text(data)
     levels = [name for name in data.index.names if name and name not in data and not from_text]
     cells = named(data.reset_index(levels) if levels else data)
     cells = cells if from_text else cells.reset_index(drop=True)

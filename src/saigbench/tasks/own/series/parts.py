@@ -99,15 +99,16 @@ def layout_of(
     return Layout("series", shape, baseline=baseline, dtype=dtype, series=form)
 
 
-def fill_note(fill: Fill) -> str:
+def fill_note(layout: Layout) -> str:
+    fill = "zero" if layout.baseline == "zeros" else layout.baseline
     return (
         f"A removed part is filled with {_FILLS[fill]} (fill={fill}). Another fill can change the "
         "winner."
     )
 
 
-def unscored(layout: Layout, parts: Parts) -> list[str]:
-    """The warning that windows across several channels get."""
+def warnings_on(layout: Layout, parts: Parts) -> list[str]:
+    """Windows that run across several channels get a warning."""
     if parts != "windows" or layout.shape[0] == 1:
         return []
     return [

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
-from saigbench.core.errors import InputError, describe
+from saigbench.core import limits
+from saigbench.core.errors import InputError
 from saigbench.core.frames import as_pandas
 from saigbench.core.options import checked
 from saigbench.core.series_form import Axes
@@ -41,12 +42,8 @@ def _opened(data: Any) -> Any:
     """An .npy file as its array, and another file as its Path."""
     if not isinstance(data, str | PathLike):
         return as_pandas(data)
-    if (path := Path(data).expanduser()).suffix.lower() != ".npy":
-        return path
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{data} is no plain array of numbers ({describe(error)}).") from None
+    path = Path(data).expanduser()
+    return limits.mapped_array(path) if path.suffix.lower() == ".npy" else path
 
 
 def holds_series(data: object) -> bool:
