@@ -47,7 +47,7 @@ def _truth(folder: Path) -> Row:
                     net(some)
 
     ours, passes = side_by_side(lambda: sb.ground_truth(net, task.sample(_INPUTS)), bare, rounds=2)
-    work = f"truth for {_INPUTS} photographs on ResNet-18, with reading and the check-up"
+    work = f"truth for {_INPUTS} photographs on ResNet-18, with reading and the model checks"
     return Row(work, "bare forward passes", ours / passes, 1.3, f"{ours:.1f} s")
 
 

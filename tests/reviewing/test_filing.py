@@ -15,7 +15,7 @@ from saigbench.core.layout import Layout
 from saigbench.core.problem import Problem
 from saigbench.metrics.reasons import top_metrics, top_set
 from saigbench.record import MetricRecord
-from saigbench.scoring import luck
+from saigbench.scoring import resampling
 from saigbench.scoring.score import Answer
 
 DATA = pd.DataFrame(np.random.default_rng(4).lognormal(size=(230, 5)), columns=list("abcde"))
@@ -44,11 +44,13 @@ def covered(rng, noise):
     unused = "background samples labels targets outputs measured shapley shapley_errors halves"
     blank = dict.fromkeys([*unused.split(), "zero_filled"])
     problem = Problem(Layout("table", (6,)), **blank, **known, by_draw=drops[None])
-    changes = luck.Resampled.of(problem, "removal", 400).changes(
+    changes = resampling.Resampled.of(problem, "removal", 400).changes(
         Answer(said, problem), top_metrics(2)["top_set"], "abs"
     )
     scores, scale = {"it": top_set(said, problem.removal, 2)[None]}, MetricRecord(best=1, worst=0)
-    ranking = Ranking(scores, "top_set", scale, {"it": ""}, luck={"it": luck.margins(changes)})
+    ranking = Ranking(
+        scores, "top_set", scale, {"it": ""}, luck={"it": resampling.margins(changes)}
+    )
     low, high = ranking.interval("it")
     return low <= top_set(said, truth, 2).mean() <= high
 

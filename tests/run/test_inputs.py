@@ -28,7 +28,7 @@ class Moves(Table):
     def mean(self, batches):
         return np.full(self.layout.shape, "")
 
-    def blind(self, name, inputs, background):
+    def model_free(self, name, inputs, background):
         return None
 
 

@@ -76,7 +76,7 @@ def _column(column: pd.Series, dtype: str) -> tuple[_Column, Floats]:
     numbers = _distinct(exact).astype(dtype)
     if kind == "f" and dtype == "float64" and np.abs(exact).max() < 1e30:
         numbers = exact if (np.diff(exact) > 0).all() else numbers
-    # A whole number between two codes, such as 1 and 5, would be no code.
+    # Codes such as 1 and 5 are looked up, since rounding could give 3, which is no code.
     codes_with_holes = kind in "iu" and len(exact) <= min(_MOST_CODES, np.ptp(exact))
     own = isinstance(column.dtype, np.dtype) and kind in "biuf" and (numbers == exact).all()
     found = _Column(

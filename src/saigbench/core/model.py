@@ -107,7 +107,7 @@ class Predictor(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The number that is explained, for each of N inputs. Truth and explainers both call it.
+    """The number that is explained, for each of N inputs. Ground truth and explainers call it.
 
     It takes any number of versions of the inputs: row i is read as a version of input i mod N.
     """

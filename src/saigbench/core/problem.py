@@ -57,7 +57,7 @@ class Problem:
     targets: Ints
     """(N,): the column of the model's output that is explained."""
     outputs: Floats
-    """(N,): that output, with every component kept."""
+    """(N,): that output, with every part kept."""
     # Explainers see nothing from here on.
     masks: Bools
     """(N, K, *grid). The grid is the input's shape, with one channel if all share a mask."""
@@ -79,7 +79,7 @@ class Problem:
     reference_counts: Floats = field(default_factory=_ABSENT)
     """(2, N): how many those are."""
     reference_map: Floats = field(default_factory=_ABSENT)
-    """(2, N, K): their mean truth map, averaged over each component of this input."""
+    """(2, N, K): their mean truth map, averaged over each part of this input."""
     retest: Floats = field(default_factory=_ABSENT)
     """(2, N, K): the ground truth again, with other background rows."""
     occlusion: Floats = field(default_factory=_ABSENT)
@@ -113,7 +113,7 @@ class Problem:
 
     @cached_property
     def visible(self) -> Bools:
-        """(N, K): which components have a mask."""
+        """(N, K): which parts have a mask."""
         return np.asarray(self.masks.reshape(*self.masks.shape[:2], -1).any(axis=2))
 
     def defined(self, kind: Kind) -> Bools:

@@ -1,4 +1,4 @@
-"""What FunnyBirds' protocols need of a task, beyond its components."""
+"""What FunnyBirds' protocols need of a task, beyond its parts."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from saigbench.core.arrays import Bools, Floats
 
 @dataclass(frozen=True)
 class Scenery:
-    """Of one scene. `Batch.scenery` gives it."""
+    """Of one input. `Batch.scenery` gives it."""
 
     parts: list[list[Bools]]
     """Per part, its regions. The two feet are two regions, grown and summed separately."""

@@ -86,7 +86,7 @@ class Removal:
     """How a task removes a part. By default, the part is left out and nothing takes its place."""
 
     borrows: bool = False
-    """Whether it takes values from other rows, and so only stands in for an absence."""
+    """Whether a removed part takes its values from other rows."""
     paint: str = ""
     """What it paints over the part, as on a photograph: "mean" or "blur"."""
 
@@ -102,9 +102,9 @@ class Training:
     noisy: bool = False
     """Whether the data is small and noisy, so that a net must stop early."""
     needs_every_cue: bool = False
-    """Whether losing any one telling part puts the class in doubt."""
+    """Whether the class is uncertain once any one informative part is removed."""
     graded: bool = False
-    """Whether every part shifts the odds by an amount of its own, which a net has to learn."""
+    """Whether each part adds its own amount to the logits, which a net has to learn."""
     scenes: int | None = None
     """How many inputs a net needs to learn a graded task, if not 40,000."""
 
@@ -192,9 +192,9 @@ def lose_some(uniforms: Floats, most: int) -> Bools:
     return keep
 
 
-def training_keep(start: int, count: int, components: int, seed: int, removals: bool) -> Bools:
+def training_keep(start: int, count: int, parts: int, seed: int, removals: bool) -> Bools:
     """Half the training inputs stay whole; the others lose a random number of parts."""
-    uniforms = uniform_rows(start, count, components + 2, "removals", seed)
+    uniforms = uniform_rows(start, count, parts + 2, "removals", seed)
     whole = uniforms[:, :1] < (0.5 if removals else 1.0)
-    keep: Bools = whole | lose_some(uniforms[:, 1:], components)
+    keep: Bools = whole | lose_some(uniforms[:, 1:], parts)
     return keep

@@ -15,7 +15,7 @@ Sign = Literal["abs", "positive"]
 
 
 def paint(values: Floats, masks: Bools, spread: Spread) -> Floats:
-    """Values per component as a map. (N, K), (N, K, *grid) -> (N, *grid)."""
+    """Values per part as a map. (N, K), (N, K, *grid) -> (N, *grid)."""
     flat = masks.reshape(*masks.shape[:2], -1)
     if spread == "divide":
         values = values / np.maximum(flat.sum(axis=2), 1)
@@ -36,7 +36,7 @@ class Truth:
     values: Floats
     """(N, K)."""
     outputs: Floats
-    """(N,): the model's output for the target, with every component kept."""
+    """(N,): the model's output for the target, with every part kept."""
     errors: Floats
     """(N, K): the standard error of each value where it was sampled, else 0."""
     output: Output
@@ -46,7 +46,7 @@ class Truth:
 
     @property
     def maps(self) -> Floats:
-        """(N, *shape): each feature has its component's value, or its share of it."""
+        """(N, *shape): each feature has its part's value, or its share of it."""
         full = np.broadcast_to(self.masks, (*self.masks.shape[:2], *self.shape))
         return paint(self.values, full, self.spread)
 

@@ -134,7 +134,7 @@ class Explainer:
             # default takes fewer of them.
             run["rows"] = max(128, 4 * players(layout, {}))
         if self._on_embeddings(layout):
-            # To meet its sum within 1%, a language model needs hundreds of slow steps. So
+            # On a language model, completeness within 1% takes hundreds of slow steps. So
             # Integrated Gradients takes few, and is checked as under a budget.
             run["steps"], budget = _EMBEDDING_STEPS, budget or 2 * _EMBEDDING_STEPS
         own = {key: run.get(key, each.default) for key, each in declared(self.function).items()}

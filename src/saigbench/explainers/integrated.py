@@ -11,7 +11,7 @@ from saigbench.explainers.backprop import Completeness, slopes
 from saigbench.explainers.cost import Cost
 from saigbench.explainers.request import Baseline, Request, Rows, holding_fixed, over_background
 
-_LADDER = (64, 256, 1024)
+_STEPS = (64, 256, 1024)
 _nodes = cache(roots_sh_legendre)
 
 
@@ -28,17 +28,17 @@ def integrals(request: Request, start: Floats, steps: int) -> Floats:
     return np.concatenate([_integral(part, start, steps) for part in request.split(steps)])
 
 
-def _refined(request: Request, start: Floats, found: Floats, ladder: Iterable[int]) -> Floats:
+def _refined(request: Request, start: Floats, found: Floats, step_counts: Iterable[int]) -> Floats:
     """With more steps for each input whose sum is not within 1% of f(x) - f(baseline)."""
     completeness, found = Completeness.measured(request, start), found.copy()
-    for steps in ladder:
+    for steps in step_counts:
         if len(waiting := np.flatnonzero(~completeness.holds(found, 0.01))):
             found[waiting] = integrals(request[waiting], start, steps)
     completeness.check(found, 0.05, "Raise steps, or look for a jump in the model")
     return found
 
 
-@Cost(lambda layout, options: 2 * (options["steps"] or _LADDER[0]), "steps", most=4096)
+@Cost(lambda layout, options: 2 * (options["steps"] or _STEPS[0]), "steps", most=4096)
 @holding_fixed
 @over_background
 def integrated_gradients(
@@ -49,11 +49,11 @@ def integrated_gradients(
     budget: int | None = None,
 ) -> Floats:
     start = request.baseline(baseline)
-    found = integrals(request, start, steps or _LADDER[0])
+    found = integrals(request, start, steps or _STEPS[0])
     if not budget:
-        return _refined(request, start, found, () if steps else _LADDER[1:])
-    # A coarse sum is what a small budget buys. It is a fault only if more steps would not mend it.
-    if len(missed := np.flatnonzero(Completeness.measured(request, start).fails(found, 0.05))):
+        return _refined(request, start, found, () if steps else _STEPS[1:])
+    # A small budget may fail the completeness check. Skip the method only if more steps fail too.
+    if len(failing := np.flatnonzero(Completeness.measured(request, start).fails(found, 0.05))):
         with request.model.separate_count():
-            _refined(request[missed], start, found[missed], _LADDER)
+            _refined(request[failing], start, found[failing], _STEPS)
     return found

@@ -92,7 +92,7 @@ class SegmentGame:
         return np.concatenate(outputs)
 
     def spread(self, values: Floats, how: Spread = "shared") -> Floats:
-        """Each player's value on its features. Shared evenly among them, sums hold."""
+        """Each player's value on its features. It is divided among them, or copied to each."""
         every = np.zeros(len(self._sizes))
         every[self._playing] = values / self._sizes[self._playing] if how == "shared" else values
         return np.asarray(every[self._places])
@@ -115,6 +115,6 @@ def weighted_fit(design: Floats, outputs: Floats, weights: Floats, ridge: float 
     """Weighted least squares through the normal equations."""
     weighted = design.T * weights
     gram = weighted @ design
-    # The trace of ridge keeps a design that misses a direction solvable.
+    # A tiny ridge keeps a singular design solvable.
     gram[np.diag_indices_from(gram)] += ridge + 1e-12 * gram.trace() / len(gram)
     return np.asarray(np.linalg.solve(gram, weighted @ outputs))

@@ -43,8 +43,8 @@ def explain(
     modality, numbers = modality_of(layout), np.arange(len(inputs)) if samples is None else samples
     seeds = np.array([small_seed(seed, explainer.method, int(number)) for number in numbers])
     lengths, places, groups = modality.lengths(inputs), [], []
-    # Inputs of one length are explained together, so that no explainer meets padding. A line is
-    # one input's own baseline.
+    # Inputs of one length are explained together, so that no explainer meets padding. With
+    # baseline=line, each input has its own baseline, and is explained alone.
     alone = explainer.settings(layout).get("baseline") == "line"
     kinds = np.arange(len(inputs)) if alone else lengths
     for kind in np.unique(kinds):

@@ -29,7 +29,7 @@ def effect_fit(pooled: Floats, truth: Floats, background: Floats) -> Floats:
     zero = pooled.mean(axis=1) - truth.mean(axis=1) * _ratio(covariance, variance)
     squares = np.square(background - zero[:, None])
     stray = _ratio(np.nansum(squares, axis=1), np.isfinite(background).sum(axis=1))
-    # A loud background must not lift a wrong answer toward 0.
+    # Attribution on the background must not raise a negative score toward 0.
     stray = np.where(covariance > 0, stray, 0)
     fit = _ratio(covariance, np.sqrt(variance * (pooled.var(axis=1) + stray))).clip(-1, 1)
     fit = np.where(_varies(pooled, _POOLING_ROUNDING), fit, 0)

@@ -37,7 +37,7 @@ class Metric:
     needs_contrast: bool = False
     """Whether a map whose values are all equal counts as no answer, as a map of zeros does."""
     question: str = ""
-    """One of `Modality.questions`. The parts that give the same answer to it are then added up."""
+    """One of `Modality.questions`. The parts of each of its groups are then added up."""
     no_answer: float | None = None
     """The score of a failure, and of a map that is no answer. By default it is the worst."""
 

@@ -88,9 +88,9 @@ class Image(Modality):
         band = math.gcd(height, *borders.tolist())
         return segments[:1, ::band, None], (channels, height // band, band, width)
 
-    def blind(self, name: str, inputs: Floats, background: Background) -> Floats | None:
+    def model_free(self, name: str, inputs: Floats, background: Background) -> Floats | None:
         if name != "centre":
-            return super().blind(name, inputs, background)
+            return super().model_free(name, inputs, background)
         # A Gaussian whose standard deviation is a quarter of the side.
         down, across = (np.exp(-8 * ((np.arange(n) + 0.5) / n - 0.5) ** 2) for n in self.grid)
         return np.broadcast_to(np.outer(down, across), inputs.shape)

@@ -39,7 +39,7 @@ class Panel:
     limits: Floats | None = None
     """Inputs side by side, whose range this panel shares."""
     cells: Ints | None = None
-    """Each place's component, where the input itself does not show their borders."""
+    """Each place's part, where the input itself does not show their borders."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Modality(ABC):
         return inputs
 
     def taken(self, answer: Floats, inputs: Inputs) -> Floats:
-        """The answer of a user's explainer to what it was `given`, in the inputs' own terms."""
+        """A user's explainer answers for the `given` form. This converts it to the inputs'."""
         return answer
 
     def arranged(
@@ -121,7 +121,7 @@ class Modality(ABC):
         return False
 
     def questions(self) -> dict[str, Ints]:
-        """What the parts answer, such as which channel, with each part's answer from 0."""
+        """Ways to group the parts, such as by channel, with each part's group from 0."""
         return {}
 
     def fill(self, inputs: Inputs, background: Background, draw: int) -> Inputs:
@@ -209,7 +209,7 @@ class Modality(ABC):
         """The scale against which noise on an input is measured."""
         return np.asarray(np.ptp(x))
 
-    def blind(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
+    def model_free(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
         """A model-free baseline that reads the inputs. None where it has no meaning."""
         if name in ("input", "contrast"):
             return np.asarray(np.abs(inputs if name == "input" else inputs - background.mean))
@@ -219,7 +219,7 @@ class Modality(ABC):
         return np.asarray(np.sqrt(sum(np.gradient(inputs, axis=axis) ** 2 for axis in axes)))
 
     def distance(self, surplus: Floats) -> Floats:
-        """The cost of levelling each map, over the grid's diameter. (N, *grid) -> (N,)."""
+        """The cost to transport each surplus, over the grid's diameter. (N, *grid) -> (N,)."""
         return np.zeros(len(surplus))
 
     def training(self, classes: int) -> Options:

@@ -223,11 +223,11 @@ class Series(Modality):
     def probe(self, rows: Inputs, mean: Inputs) -> Inputs:
         return super().probe(rows, self.resampled(mean[None], self.lengths(rows)))
 
-    def blind(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
+    def model_free(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
         lengths, found = self.lengths(inputs), np.zeros_like(inputs)
         for length in np.unique(lengths):
             rows = inputs[lengths == length, :, :length]
-            if (maps := super().blind(name, rows, self.resized(background, length))) is None:
+            if (maps := super().model_free(name, rows, self.resized(background, length))) is None:
                 return None
             found[lengths == length, :, :length] = np.nan_to_num(maps)
         return found

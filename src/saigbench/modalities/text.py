@@ -197,7 +197,7 @@ class Text(Modality):
     def mean(self, batches: Iterable[Inputs]) -> Inputs:
         return np.asarray(np.zeros_like(next(iter(batches))[0]))
 
-    def blind(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
+    def model_free(self, name: str, inputs: Inputs, background: Background) -> Floats | None:
         if name == "length":
             return np.asarray(inputs["end"] - inputs["start"], float)
         if name == "position":

@@ -11,7 +11,7 @@ from saigbench.core.errors import InputError, describe
 
 _WAITS = (0, 0.05, 0.25, 1, 3)
 """Seconds before each further try."""
-_OF_THE_ROWS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+_DATA_ERRORS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 """Errors that the rows may have caused, so that waiting would not help. Reading a service's error
 page as an answer raises these too, so they are tried again at once."""
 _tally: ContextVar[list[int] | None] = ContextVar("tally", default=None)
@@ -40,7 +40,7 @@ def count_of(rows: Any) -> int:
 class Retried:
     call: Callable[..., Any]
     has_answered: bool = False
-    """Until it has, an error more likely means that it was not made for these rows."""
+    """Before the first answer, an error most likely means that the model does not fit the rows."""
 
     def __call__(self, rows: Any, *more: object, **named: object) -> Any:
         waits = iter(_WAITS)
@@ -50,11 +50,11 @@ class Retried:
             except InputError:
                 raise
             except Exception as error:
-                passing = self.has_answered and not isinstance(error, _OF_THE_ROWS)
+                transient = self.has_answered and not isinstance(error, _DATA_ERRORS)
                 if (wait := next(waits, None)) is not None:
-                    time.sleep(wait if passing else 0)
+                    time.sleep(wait if transient else 0)
                     continue
-                if not passing:
+                if not transient:
                     raise
                 raise InputError(
                     f"The model failed {len(_WAITS) + 1} times in a row ({describe(error)}). With "

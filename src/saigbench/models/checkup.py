@@ -53,7 +53,7 @@ def _precision(scores: object) -> float:
     return 4 * half.get(str(getattr(scores, "dtype", "")).removeprefix("torch."), 2.5e-5)
 
 
-def _check_steady(ask: Ask, rows: Floats, precision: float) -> None:
+def _check_repeatable(ask: Ask, rows: Floats, precision: float) -> None:
     first = ask(rows)
     allowed = precision * np.abs(first[np.isfinite(first)]).max(initial=0)
 
@@ -76,7 +76,7 @@ def _check_steady(ask: Ask, rows: Floats, precision: float) -> None:
 
 
 def _classes(found: Adapted, probe: Floats, scores: Floats) -> Adapted:
-    """With the class of each column, and with `predict` only if that gives one of them a row."""
+    """With each column's class. `predict` is kept only if it gives one of those per row."""
     name, width = type(found.native).__name__, scores.shape[1]
     if found.labels is None and found.predict and width == 2:
         # An outlier detector names no classes, and may have a threshold of its own.
@@ -133,7 +133,7 @@ def _retried(found: Adapted) -> Adapted:
 
 
 def _for_explainers(model: object, meter: Meter) -> object:
-    """A function is counted and tried again in a user's explainer too. An object stays itself."""
+    """The model as a user's explainer gets it. A function's calls are counted and retried."""
     if not (isroutine(model) or isinstance(model, partial)):
         return model
     retried = calling.Retried(model, has_answered=True)
@@ -160,7 +160,7 @@ def _examined(
         calls = (rows[span].copy() for span in spans(len(rows), size))
         return np.concatenate([matrix(tried(call, each), len(each)) for each in calls])
 
-    _check_steady(ask, probe[:few], precision := _precision(network.contents(first).get(part)))
+    _check_repeatable(ask, probe[:few], precision := _precision(network.contents(first).get(part)))
     seen = ask(probe, (how.batch_size or len(probe)) if net is None else few)
     if returns is None:
         returns = outputs.kind_of(
@@ -179,8 +179,8 @@ def _examined(
     scores = paired(seen, returns) if lone else seen
     found = replace(found, predict=None) if returns == "value" else _classes(found, probe, scores)
     # A call on a DataFrame, or of an estimator, costs milliseconds however few rows it has.
-    roomy = max(256, _CPU_VALUES // layout.size) if found.inner or layout.cells else 256
-    batch_size, work, meter = how.batch_size or roomy, 1000 * layout.size, Meter()
+    usual = max(256, _CPU_VALUES // layout.size) if found.inner or layout.cells else 256
+    batch_size, work, meter = how.batch_size or usual, 1000 * layout.size, Meter()
     native = found.native
     if tokenized := found.tokenized:  # It cuts a batch up by itself.
         batch_size, work = (

@@ -195,7 +195,7 @@ def hub(job: Job, *, id: str, scenes: Scenes | None = None) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         net = pretrained(id, job.task.layout.shape, len(job.task.classes))
     recipe = tuning.recipe(job, scenes, passes=1, rate=3e-5)
-    # By what was loaded: its weights, and the preprocessor's scaling, which is among its buffers.
+    # The cache's key covers the loaded weights and the preprocessor's scaling, a buffer.
     published = content_key(net[0].state_dict(), (locate(id) / "config.json").read_bytes())
     tuning.fine_tune("hub", net, published, job, recipe)
     return net

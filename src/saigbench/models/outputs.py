@@ -1,4 +1,4 @@
-"""What a model's output is, where the model does not say: it is clear, or it is refused."""
+"""Whether a model gives logits, probabilities or values. What is ambiguous is refused."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -76,7 +76,8 @@ def kind_of(
         return "probability"
     last = ending() if within_unit else None
     if lone:
-        # Two classes have two codes, and 0 or 1 for a class that is named is its probability.
+        # Whole numbers are no class labels if two classes have more than two of them, or if
+        # they are 0 and 1 for a named class, which makes them its probability.
         no_codes = (classes == 2 and len(np.unique(seen)) > 2) or (named and within_unit)
         if not ((seen % 1).any() or last or no_codes):
             raise InputError(

@@ -100,8 +100,8 @@ class Model:
         return self._scores(rows)
 
     def _once_each(self, inputs: Inputs) -> Floats:
-        """An input that was met before counts toward an explainer's cost, which so does not depend
-        on what ran first, but not toward the total that was spent."""
+        """Repeated inputs are looked up. They still count toward an explainer's cost, so that it
+        does not depend on what ran before, but not toward the total that was spent."""
         if (keys := self.modality.keys(inputs)) is None:
             return self._scores(inputs)
         known = self.known = self.known if len(self.known) < _MOST_KNOWN else {}

@@ -18,7 +18,7 @@ from saigbench.models.cache import Weights, cached
 from saigbench.models.job import Job
 from saigbench.models.recipe import Recipe, channels_last, fit, logits_of, users_net
 
-_HEAD_SCENES, _PER_CLASS, _PENALTY = 2000, 20, 30.0
+_HEAD_INPUTS, _PER_CLASS, _PENALTY = 2000, 20, 30.0
 _BATCH = 32
 
 
@@ -83,7 +83,7 @@ def _load(module: nn.Module, weights: Weights) -> None:
 def fine_tune(name: str, net: nn.Sequential, published: object, job: Job, recipe: Recipe) -> None:
     """`net` ends in an untrained linear layer. `published` identifies its other weights."""
     channels_last(net).eval()
-    count = max(_HEAD_SCENES, _PER_CLASS * len(job.task.classes))
+    count = max(_HEAD_INPUTS, _PER_CLASS * len(job.task.classes))
     count = min(count, recipe.scenes, job.task.available("train") or count)
     # A step of fine-tuning costs about two forward passes.
     share = count / (count + 2 * recipe.scenes)
@@ -108,7 +108,7 @@ def _knows_classes(net: nn.Module, job: Job) -> bool:
 
 
 def users_copy(net: nn.Module, job: Job, scenes: int | None) -> nn.Module:
-    """A net that tells the classes apart is only nudged. Another has them to learn."""
+    """A net that already tells the classes apart is trained briefly, at a low rate."""
     knows = _knows_classes(net, job)
     chosen = recipe(job, scenes, 3, 1e-4) if knows else recipe(job, scenes, 10, 1e-3)
 

@@ -36,7 +36,7 @@ def _declared(unit: Unit, explainer: Explainer, budget: int | None) -> int | Non
 
 
 def _tried(unit: Unit, settings: Settings, names: list[str]) -> tuple[dict[str, float], float]:
-    """What each of these explainers spends on a row, if it answers for two, and what that cost."""
+    """Each explainer's evaluations per row, from a trial on two rows, and the trial's total."""
     ready = prepare(unit, reading(unit, settings))
     model, found = ready.model, {}
     model.meter.cap = settings.max_evaluations or np.inf
@@ -55,7 +55,7 @@ def _tried(unit: Unit, settings: Settings, names: list[str]) -> tuple[dict[str, 
             answer = steps.attributions(each, model, asked, unit.seed, settings.budget)
         except steps.ModelChanged:
             raise
-        except InputError:  # It comes again in the review, unless it came of having two rows.
+        except InputError:  # It may need all rows at once. Any other fault recurs later.
             continue
         if not any(answer.get("errors", ())):
             counted = np.isfinite(answer.get("rows", 0)).all()
@@ -63,8 +63,13 @@ def _tried(unit: Unit, settings: Settings, names: list[str]) -> tuple[dict[str, 
     return found, model.meter.spent
 
 
+def _total(costs: dict[str, float]) -> float:
+    """Of those that are known."""
+    return float(np.nansum(list(costs.values())))
+
+
 def _refuse_above(cap: int | None, costs: dict[str, float], estimate: str) -> None:
-    if cap is not None and np.nansum(list(costs.values())) > cap:
+    if cap is not None and _total(costs) > cap:
         raise InputError(
             f"{estimate} That is more than max_evaluations, {cap:,}. Lower samples, "
             "background_rows or budget, leave out an explainer, or set second_question=False."
@@ -73,9 +78,7 @@ def _refuse_above(cap: int | None, costs: dict[str, float], estimate: str) -> No
 
 def _described(costs: dict[str, float]) -> str:
     known = [f"{name} {cost:,.0f}" for name, cost in costs.items() if cost > 0]
-    text = (
-        f"Estimate: {np.nansum(list(costs.values())):,.0f} model evaluations ({'; '.join(known)})"
-    )
+    text = f"Estimate: {_total(costs):,.0f} model evaluations ({'; '.join(known)})"
     unknown = [name for name, cost in costs.items() if np.isnan(cost)]
     return (
         f"{text}, and any by {listed(unknown)}, which cannot be counted." if unknown else f"{text}."
@@ -101,11 +104,13 @@ def planned(unit: Unit, settings: Settings, resumable: bool, spent: float) -> tu
         # One that cannot answer for two rows may need all of them at once.
         resumable = resumable and len(per_row) == len(own)
     if not ranks:
-        rest = np.nansum(list(costs.values())) - costs["model checks"]
+        rest = _total(costs) - costs["model checks"]
         effort = Effort.within(rest / rows if settings.second_question else 0, parts, draws)
         costs["second question"] = int(rows * effort.share) * effort.evaluations(parts, draws)
     _refuse_above(cap, costs, estimate := _described(costs))
-    about = {"expected_evaluations": int(np.nansum(list(costs.values()))), "evaluations": None}
-    about["evaluations"] = None if np.isnan(spent) else int(spent)
+    about = {
+        "expected_evaluations": int(_total(costs)),
+        "evaluations": None if np.isnan(spent) else int(spent),
+    }
     step = max(2, -(-rows // _STEPS)) if resumable else None
     return replace(unit, effort=effort, step=step, about={**unit.about, **about}), estimate

@@ -50,7 +50,7 @@ def _alike(rows: SeriesData, background: SeriesData) -> SeriesData:
 
 
 def _read(given: Given) -> tuple[SeriesData, SeriesData]:
-    """What is said of one of the two holds for the other."""
+    """The rows and the background. The axes of either apply to both."""
     if given.background is None:
         raise InputError("Series need a background: typical ones, such as the training set.")
     options, both = given.options, (given.rows, given.background)

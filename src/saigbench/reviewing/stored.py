@@ -46,7 +46,7 @@ def _with_labels(frame: pd.DataFrame, rows: Rows) -> pd.DataFrame:
     others = [name for name in frame if key(name) not in parts]
     found = [name for name in others if key(name) == key(rows.all_labels.name)]
     if not found and _texts(frame.index) == _texts(range(len(frame))):
-        # A column of zeros is in any index from 0, but names only one row.
+        # Distinct values are counted, or a column of zeros would pass for an index from 0.
         known, half = set(_texts(rows.all_labels)), min(len(frame), len(rows.places)) / 2
         found = [n for n in others if len(known.intersection(_texts(frame[n]))) > half]
         found = [n for n in found if attribution_files.names_rows(n) or not _is_numbered(n)]

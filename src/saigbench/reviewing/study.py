@@ -110,7 +110,7 @@ def study_of(
     settings = settings.model_copy(update=changes)
     unit = Unit(task, subject, settings.seed, explainers, settings.target, about=about)
     unit = replace(unit, background_rows=len(task.background))
-    new_study(settings, [unit])  # What it refuses is refused before an explainer is tried.
+    new_study(settings, [unit])  # Bad input is refused before an explainer is tried.
     unit, estimate = cost.planned(unit, settings, resumable or task.small_steps, sum(calls))
     # Once finished, a review runs the user's code again, and keeps no copy of their rows.
     return replace(new_study(settings, [unit], command), keep_steps=False, estimate=estimate)

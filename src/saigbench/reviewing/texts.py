@@ -117,8 +117,8 @@ class TextRows(Rows):
         self.options = {"content": content, "parts": noun, "fill": fill}
 
     def _cells(self, whole: Texts) -> tuple[list[Any], bool]:
-        """None if a text has no parts. And whether it was cut: if that were left to the model,
-        a removal would let words slide in that it had not seen, and get their effect."""
+        """One input's cells, empty if a text has no parts, and whether it was truncated. If the
+        model truncated it, a removal would bring later words into view, and add their effect."""
         read = self._net.read(whole) if self._net else [(0, len(text)) for text in whole]
         texts = tuple(text[start:end] for text, (start, end) in zip(whole, read, strict=True))
         spans = [self._split(text) for text in texts]
@@ -153,7 +153,7 @@ class TextRows(Rows):
         return whole if takes_frame() or not takes_texts() else plain
 
     def _background(self, given: Given) -> Inputs:
-        """It only says how rare a word is, so the rows themselves can stand for it."""
+        """Only the control `rarity` uses it, so by default it is the rows themselves."""
         if given.background is None:
             return self.inputs[self.choose_background(given, len(self.inputs))]
         frame, names = text_files.loaded(given.background, given.options, given.dialect)

@@ -53,7 +53,7 @@ def _settings(stored: Manifest, wanted: Settings, given: Options) -> Settings:
                 f"{wanted.out} names the code {spelled(code)}, and a folder alone never runs "
                 f"code. If you trust it, name it again with {flag(key)} or the config file."
             )
-    # How the stored run was carried out says nothing of this one.
+    # Settings such as the number of workers come from this command, and not from the stored run.
     new_keys = {*said_by, *FREE - {"show_inputs"}} & Settings.model_fields.keys() - {"device"}
     return settings.model_copy(update={key: getattr(wanted, key) for key in new_keys})
 

@@ -15,13 +15,14 @@ from saigbench.scoring.score import Answer, Offer, PerPart
 _OF_ONE_KIND = ("centre", "length", "position", "rarity")
 FLOORS = ("random", "uniform", "input", "edges", "contrast", *_OF_ONE_KIND)
 LOOKUP, LOOKUP_MAP = LOOKUPS = "class-truth", "class-map"
-"""Where a part lies gives away something of its variant, so a map per class can beat a list."""
+"""The class averages, per part and as a map. A part's position hints at its variant, so the map
+can score higher."""
 RETEST = "retest"
 PART_OCCLUSION = "part-occlusion"
 """What a few model evaluations give to a method that knows the masks, which no explainer does."""
 CONTROLS = (*FLOORS, "average-truth", *LOOKUPS, PART_OCCLUSION, RETEST, "oracle")
 RESERVED = tuple(name for name in CONTROLS if name not in ("contrast", *_OF_ONE_KIND))
-"""Those are natural names for a user's own baseline, which then takes the control's place."""
+"""No explainer may have these names. One with another control's name takes that control's place."""
 OCCASIONAL = (*_OF_ONE_KIND, LOOKUP_MAP, PART_OCCLUSION, RETEST)
 """Many tasks have no use for these, so results list them only where they apply."""
 _ENOUGH_REFERENCES = 5
@@ -58,13 +59,13 @@ def model_free(name: str, problem: Problem, seed: int) -> Floats | None:
         return np.stack([rng.standard_normal(inputs.shape[1:]) for rng in draws])
     if name == "uniform":
         return np.ones(inputs.shape)
-    return modality_of(problem.layout).blind(name, inputs, problem.background)
+    return modality_of(problem.layout).model_free(name, inputs, problem.background)
 
 
 def average_truth(problem: Problem, kind: Kind, run: RunTruth) -> Floats | None:
     """The truth's mean magnitude over the other inputs, with the sign of its mean.
 
-    A plain mean would cancel where the sign follows the class, and make any such task look local.
+    A plain mean would cancel where the sign follows the class, and score too low there.
     """
     own, every = np.nan_to_num(problem.truth(kind)), run.values[KINDS.index(kind)]
     others = int(every.any(axis=1).sum()) - 1

@@ -20,7 +20,7 @@ from saigbench.scoring.score import score_parts
 
 HELD_OUT = 1000
 _PHOTO_ROWS = 300
-"""A row costs a net for photographs a hundred times what it costs the others."""
+"""Fewer removals are tried on photographs, whose nets are a hundred times as expensive."""
 
 
 def classes_of_columns(
@@ -119,8 +119,9 @@ def _likeness(first: Floats, second: Floats, problem: Problem) -> tuple[Floats, 
     return ranks, np.where(has_a | has_b, shared_mass(a, b) * (has_a & has_b), np.nan)
 
 
-def of_truth(chunks: Iterable[Problem], kind: Kind, donors: bool) -> dict[str, float]:
-    """Means over the run's inputs of what can be told from the truth alone."""
+def of_truth(chunks: Iterable[Problem], kind: Kind, borrows: bool) -> dict[str, float]:
+    """Means over the run's inputs of what the ground truth alone shows. `borrows` says that a
+    removal takes its values from background rows."""
     seen: dict[str, list[Floats]] = {}
     for problem in chunks:
         undefined = np.delete(~problem.defined(kind), np.flatnonzero(problem.left_out))
@@ -140,7 +141,7 @@ def of_truth(chunks: Iterable[Problem], kind: Kind, donors: bool) -> dict[str, f
         if count := len(problem.other_removal):
             both = problem.other_removal, removal[:count], problem.visible[:count]
             found["other_fill"] = score_parts(EFFECT_FIT, *both, "abs", np.empty((count, 0)))
-        if donors:
+        if borrows:
             first, second = problem.halves
             found["donor_rank"], found["donor_mass"] = _likeness(first, second, problem)
         shares, usable = distribution(np.abs(np.nan_to_num(problem.truth(kind))))

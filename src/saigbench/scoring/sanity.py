@@ -11,7 +11,7 @@ PREFIX = "sanity="
 """Of the reruns' names in the table of variants."""
 
 
-def wrong_targets(problem: Question, columns: int, seed: int) -> Ints:
+def wrong_targets(question: Question, columns: int, seed: int) -> Ints:
     """For each input, any other column, evenly."""
-    steps = [generator(CLASS, seed, sample).integers(1, columns) for sample in problem.samples]
-    return np.asarray((problem.targets + steps) % columns)
+    steps = [generator(CLASS, seed, sample).integers(1, columns) for sample in question.samples]
+    return np.asarray((question.targets + steps) % columns)

@@ -16,7 +16,7 @@ from saigbench.scoring.conventions import Conventions
 STATUSES = ("ok", "failed", "undefined", "skipped")
 OK, FAILED, UNDEFINED, SKIPPED = range(4)
 _CANCELLED = 1e-9
-"""A part's sum below this share of its magnitudes is what rounding leaves of a zero."""
+"""A part's sum below this share of its magnitudes is rounding error, and counts as 0."""
 _ROUNDING = 1e-12
 _LEAST_OF_A_CELL = 1 / 8
 """A cell of the background counts if the parts leave this much of it."""
@@ -131,7 +131,7 @@ def score_parts(
 def score_pooled(
     metric: Metric, pooled: list[Floats], truth: Floats, visible: Bools, layout: Layout, sign: Sign
 ) -> Floats:
-    """Of what `Answer.pooled` gives. A metric with a question first joins parts by their answer."""
+    """Of what `Answer.pooled` gives. A metric with a question first sums the parts by group."""
     parts = pooled[0], truth, visible
     if metric.question:
         answers = modality_of(layout).questions()[metric.question]

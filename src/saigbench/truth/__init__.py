@@ -1,1 +1,1 @@
-"""Truth: what the model's output does when components are removed."""
+"""The ground truth: what the model's output does when parts are removed."""

@@ -1,4 +1,4 @@
-"""The explained number as a function of which components are kept. All truth asks this."""
+"""The explained number as a function of which parts are kept. Every ground truth calls it."""
 
 import copy
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from saigbench.core.model import Predictor, Target
 from saigbench.core.task import Batch
 
 Ask = tuple[Bools, int]
-"""Which components to keep, (K,) or (N, K), and the draw that fills in the others."""
+"""Which parts to keep, (K,) or (N, K), and the draw that fills in the others."""
 _VALUES_AT_ONCE = 2**22
 
 

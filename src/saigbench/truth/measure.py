@@ -19,7 +19,7 @@ from saigbench.truth.game import Game
 from saigbench.truth.reference import Reference
 from saigbench.truth.shapley import Effort
 
-_AUDIT_RENDERS, _AUDIT_COMPONENTS, _AUDIT_PAIRS = 1024, 64, 16
+_AUDIT_RENDERS, _AUDIT_PARTS, _AUDIT_PAIRS = 1024, 64, 16
 _AUDIT_WORK, _FEWEST_AUDITED = 2_500_000_000, 3
 _KEPT_BY_DRAW = 300
 WITH_OTHER_FILL = 20
@@ -47,7 +47,7 @@ def measure(
 
 @dataclass(frozen=True)
 class Scenes:
-    """A stretch of a task's test inputs. It is drawn where it is needed, on a worker too."""
+    """A range of a task's test inputs. It is drawn where it is needed, on a worker too."""
 
     task: Task
     seed: int
@@ -76,7 +76,7 @@ def _audit_shapley(game: Game, scenes: Scenes) -> Floats:
     by_orders = 2 * game.players * shapley.whole_rounds(_AUDIT_PAIRS, game.draws)
     renders = exactly if exactly <= _AUDIT_RENDERS else by_orders
     audited = max(_FEWEST_AUDITED, _AUDIT_WORK // (renders * game.target.model.work)) - scenes.start
-    if audited > 0 and game.players <= _AUDIT_COMPONENTS:
+    if audited > 0 and game.players <= _AUDIT_PARTS:
         first = scenes.draw(audited)
         effort = Effort(0 if renders == exactly or game.players < 2 else _AUDIT_PAIRS)
         game = game.of_some(np.arange(len(first)), first)
@@ -112,10 +112,10 @@ def _retest(game: Game, batch: Batch, scenes: Scenes, kind: Kind) -> Floats | No
     other = replace(scenes, seed=small_seed("retest", scenes.seed))
     again, nothing = other.draw(), np.zeros(game.players, bool)
     # A task that goes through all of its background rows has no others to offer.
-    same_donors = all(
+    same_rows = all(
         np.array_equal(batch.render(nothing, d), again.render(nothing, d)) for d in (0, 1)
     )
-    if same_donors or not np.array_equal(batch.inputs, again.inputs):
+    if same_rows or not np.array_equal(batch.inputs, again.inputs):
         return None
     game = Game(game.target.model, again, game.target.columns)
     if kind == "removal":

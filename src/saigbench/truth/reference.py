@@ -14,7 +14,7 @@ from saigbench.truth.game import Game
 
 _PER_CLASS, _FEWEST, _MOST = 12, 200, 2000
 _FEWEST_PER_MAP, _FOR_MAPS = 5, 1200
-"""A mean map settles far more slowly than a mean per component."""
+"""A mean map needs far more inputs to converge than a mean per part."""
 _WORK = 2_500_000_000
 _DRAWS, _PAIRS = 4, 2
 """Only means over many inputs are used, so each input's own truth may be rough."""
@@ -29,11 +29,11 @@ class Reference:
     counts: Floats
     """(columns,)."""
     maps: Floats
-    """The mean truth map of each column that has a count, flat. It is empty where components
-    never move, since `sums` then says it all, and where there are too few inputs to make it."""
+    """The mean truth map of each column that has a count, flat. It is empty where parts
+    never move, since `sums` then gives the map, and where there are too few inputs to make it."""
 
     def mapped(self, targets: Ints, masks: Bools) -> Floats:
-        """The target's mean map, averaged over each input's own components. -> (N, K)."""
+        """The target's mean map, averaged over each input's own parts. -> (N, K)."""
         flat = masks.reshape(*masks.shape[:2], -1)
         maps = self.maps[(np.cumsum(self.counts > 0) - 1)[targets]]
         means = np.einsum("nd,nkd->nk", maps, flat) / np.maximum(flat.sum(axis=2), 1)

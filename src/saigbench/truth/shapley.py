@@ -62,7 +62,7 @@ class Effort:
 def _exact(game: Game) -> Floats:
     """Over all 2^K renders, for every draw."""
     count = game.players
-    # What a coalition of each size weighs as the one that a part joins.
+    # The Shapley weight of a part's joining a coalition of each size.
     joined = [1 / (count * comb(count - 1, size)) for size in range(count)] + [0.0]
     coalitions = (np.arange(2**count)[:, None] >> np.arange(count)) & 1 == 1
     answers = game((keep, draw) for keep in coalitions for draw in range(game.draws))

@@ -31,8 +31,8 @@ from saigbench.explainers.request import (
 from saigbench.explainers.rules.tokens import stretched
 
 _MOST_PERMUTED = 7
-# The share of f(x) - f(baseline) by which the classes that promise that sum may miss it.
-_SUMS = {
+# The completeness check's tolerance for each class, as a share of f(x) - f(baseline).
+_TOLERANCES = {
     attr.DeepLift: 0.001,
     attr.DeepLiftShap: 0.001,
     attr.IntegratedGradients: 0.05,
@@ -132,33 +132,33 @@ def _attributed(kind: type[attr.Attribution], options: Options, request: Request
         raise Inapplicable("cannot lay that layer over the input. Name another with layer=")
     values = request.modality.arranged(found, targets, kind.__name__)
     # Captum copies the value of a group to each of its members.
-    return _summing(kind, options, given.get("baselines"), values / sharing, request)
+    return _complete(kind, options, given.get("baselines"), values / sharing, request)
 
 
-def _summing(
+def _complete(
     kind: type[attr.Attribution],
     options: Options,
     baselines: object,
     values: Floats,
     request: Request,
 ) -> Floats:
-    """The values, if they keep the promise that their class makes."""
-    if kind not in _SUMS or options.get("multiply_by_inputs") is False:
+    """The values, if their class promises no completeness or they pass that check."""
+    if kind not in _TOLERANCES or options.get("multiply_by_inputs") is False:
         return values
     if "custom_attribution_func" in options:
         return values
     starts = as_array(torch.as_tensor(baselines)).astype(request.inputs.dtype)
     starts = np.broadcast_to(starts, np.broadcast_shapes(starts.shape, (1, *values.shape[1:])))
     completeness = Completeness.measured(request, starts)
-    missed = np.flatnonzero(~completeness.holds(values, _SUMS[kind]))
-    if kind is attr.IntegratedGradients and options.get("budget") and len(missed):
-        # A small budget buys a coarse sum. That is a fault only if more steps would not mend it.
+    failing = np.flatnonzero(~completeness.holds(values, _TOLERANCES[kind]))
+    if kind is attr.IntegratedGradients and options.get("budget") and len(failing):
+        # A small budget may fail the check. Skip the class only if more steps fail it too.
         with request.model.separate_count():
-            _attributed(kind, {**options, "n_steps": 1000, "budget": None}, request[missed])
+            _attributed(kind, {**options, "n_steps": 1000, "budget": None}, request[failing])
         return values
-    if kind is attr.IntegratedGradients and "n_steps" not in options and len(missed):
-        values[missed] = _attributed(kind, {**options, "n_steps": 1000}, request[missed])
-    completeness.check(values, _SUMS[kind], "Try the built-in version")
+    if kind is attr.IntegratedGradients and "n_steps" not in options and len(failing):
+        values[failing] = _attributed(kind, {**options, "n_steps": 1000}, request[failing])
+    completeness.check(values, _TOLERANCES[kind], "Try the built-in version")
     return values
 
 

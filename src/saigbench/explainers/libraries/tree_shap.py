@@ -149,7 +149,7 @@ def shap_tree(request: Request, *, mode: Mode = "interventional") -> Floats:
     if not memo:
         memo.update(explainer=_explainer(request, inner, mode), sources=_sources(request, inner))
     found = _values(request, inner, mode, request.inputs, request.target.columns)
-    with request.model.separate_count():  # The check is ours, and no cost of the method.
+    with request.model.separate_count():  # Our check does not count toward its cost.
         _check_complete(request, inner, mode, found)
     by_column = memo["sources"][:, None] == np.arange(request.layout.size)
     if not by_column[:, request.layout.fixed].any():

@@ -72,7 +72,7 @@ class _Layer:
 
 @dataclass
 class _Gamma:
-    """The rule for weighted layers. The graph holds it, so it must hold no part of the graph."""
+    """The rule for weighted layers. The graph refers to it, so a reference back would leak."""
 
     gamma: float
     signed: bool

@@ -83,7 +83,7 @@ def adapted(model: nn.Module | ExportedProgram, device: str, given: Call | None)
 
 
 def widened(module: nn.Module) -> nn.Module:
-    """A half-precision net in float32: the same weights, and a truth that is not rounding."""
+    """A half-precision net in float32: the same weights, so that rounding hides no effect."""
     return copy.deepcopy(module).float() if float_type(module).itemsize < 4 else module
 
 

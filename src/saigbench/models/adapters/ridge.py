@@ -27,7 +27,7 @@ def _ridges(part: object) -> Iterator[BaseEstimator]:
 
 
 class Margin:
-    """Each model feeds its ridge in its own way. So a copy predicts, and we read it on the way."""
+    """Models differ in how they call their ridge, so we record its margins as a copy predicts."""
 
     def __init__(self, model: BaseEstimator) -> None:
         self._model, self._sign = copy.deepcopy(model), 1

@@ -13,7 +13,7 @@ from saigbench.metrics.reasons import BY_ORDER
 from saigbench.modalities import modality_of
 from saigbench.record import Record, UnitRecord
 from saigbench.run.plan.metrics import load_metrics
-from saigbench.scoring import luck
+from saigbench.scoring import resampling
 from saigbench.scoring.controls import CONTROLS
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.reasons import rankable, worst_rows
@@ -118,7 +118,7 @@ class Gallery:
     def _resample(self, problem: Problem, attributions: Mapping[str, Floats]) -> None:
         answers = {name: Answer(each, problem) for name, each in attributions.items()}
         for kind in (each for each in KINDS if np.isfinite(problem.truth(each)).any()):
-            resampled = luck.Resampled.of(problem, kind, self._unit.whole_background)
+            resampled = resampling.Resampled.of(problem, kind, self._unit.whole_background)
             for (name, answer), metric in product(answers.items(), self._headlines):
                 changes = resampled.changes(answer, self._headlines[metric], self._conventions.sign)
                 self._changes.setdefault(f"luck {kind} {metric}/by {name}", []).append(changes)
@@ -156,7 +156,7 @@ class Gallery:
             parts["cells"] = texts.where(frame.notna(), "missing").to_numpy(str)
         found = self._arrays | {f"parts/{name}": values for name, values in parts.items()}
         changes = {key: np.hstack(each) for key, each in self._changes.items()}
-        found |= {key: luck.margins(each) for key, each in changes.items() if each.size}
+        found |= {key: resampling.margins(each) for key, each in changes.items() if each.size}
         for (_, sample), example in self._worst.items():
             found |= {f"row {sample}/{name}": np.array(array) for name, array in example.items()}
         return found

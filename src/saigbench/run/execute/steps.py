@@ -122,7 +122,7 @@ def attributions_hold(stored: Arrays, question: Question, **others: object) -> b
         again = attributions(question=question[rows], **others)  # type: ignore[arg-type]
     except ModelChanged:
         raise
-    except InputError:  # It comes again when the step is computed, unless it came of two rows.
+    except InputError:  # It may need all rows at once. Any other fault recurs in the full step.
         return False
     answered = "attributions" in stored and "attributions" in again
     return answered and agree(again["attributions"], stored["attributions"][rows])

@@ -76,7 +76,7 @@ class Work:
         count: int,
         arguments: Callable[[int], Mapping[str, object]],
     ) -> None:
-        """For `count` steps of the same code: the first and last that are stored speak for all."""
+        """Discard `count` steps of one function, unless the first and last stored ones repeat."""
         keys = [
             self._key(function, arguments(n)) for n in range(count if self.store.lasting else 0)
         ]
@@ -100,11 +100,10 @@ class Work:
         used only if `still_holds(stored=..., **arguments)`.
         """
         found = self.store.find(key := self._key(function, arguments))
-        # An error may have been a passing one, so a step that met one is tried again.
-        usable = found is not None and not any(found.get("errors", ()))
+        # An error may have been transient, so a step that met one is tried again.
         if (
             found
-            and usable
+            and not any(found.get("errors", ()))
             and (not still_holds or self.call(still_holds, stored=found, **arguments))
         ):
             self.reused.append(key)

@@ -39,7 +39,7 @@ def _run_file(path: Path, source: bytes) -> ModuleType:
         sys.path.append(str(path.parent))
     before = set(sys.modules)
     try:
-        # Compiled from the very bytes that the key is made of, never from a stale .pyc.
+        # Compiled from the bytes that the key is made of, never from a stale .pyc.
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"{path} could not be imported: {describe(error)}") from error

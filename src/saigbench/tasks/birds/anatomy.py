@@ -138,8 +138,8 @@ def _five(name: str, order: tuple[int, ...], *more: list[Floats]) -> Part:
     return Part(ANATOMY[name].anchor, [variants[each] for each in order])
 
 
-# Five variants of each part, for `roaming` and `secret`. Under `roaming` the first two tell, and
-# are on average about as large, and as far from the mean bird, as the other three.
+# Five variants of each part, for `roaming` and `secret`. Under `roaming` the first two decide the
+# class. They are on average about as large, and as far from the mean bird, as the other three.
 FIVE_EACH = {
     "beak": _five("beak", (1, 2, 0, 3, 4), [_UPTURNED_BEAK]),
     "eye": _five("eye", (1, 2, 0, 3, 4), *_LEANING_EYES),

@@ -54,7 +54,7 @@ def cover(polygons: Polygons, size: int) -> Ints:
     return np.ascontiguousarray(flips[:size].T).reshape(count, size, size)
 
 
-def reach(polygons: Polygons, components: int, rays: int) -> Floats:
+def reach(polygons: Polygons, parts: int, rays: int) -> Floats:
     """How far each part extends from the origin along each ray. -> float32 (N, K, rays).
 
     Ray 0 points down and forwards, between the parts, and the rays go anticlockwise.
@@ -73,7 +73,7 @@ def reach(polygons: Polygons, components: int, rays: int) -> Floats:
     angles = np.arange(rays) * 2 * np.pi / rays
     slant = np.cos(angles)[ray] * along.imag[edge] - np.sin(angles)[ray] * along.real[edge]
     distance = (start.real * along.imag - start.imag * along.real)[edge] / slant
-    line = (np.arange(count)[:, None] * components + polygons.owner[polygons.polygon]).ravel()
-    furthest = np.zeros(count * components * rays, np.float32)
+    line = (np.arange(count)[:, None] * parts + polygons.owner[polygons.polygon]).ravel()
+    furthest = np.zeros(count * parts * rays, np.float32)
     np.maximum.at(furthest, line[edge] * rays + ray, distance.astype(np.float32))
-    return furthest.reshape(count, components, rays)
+    return furthest.reshape(count, parts, rays)

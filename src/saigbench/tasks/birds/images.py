@@ -33,7 +33,7 @@ _PAINT = {
     "marker": [(0.9, 0.3, 0.85)],
 }
 _HUES = [(0.9, 0.15, 0.15), (0.9, 0.8, 0.1), (0.1, 0.8, 0.2), (0.1, 0.8, 0.95), (0.7, 0.1, 0.95)]
-# A hue per variant, shifted from part to part, so that no hue tells by itself.
+# A hue per variant, shifted from part to part, so that no hue alone predicts the class.
 _HUE_PAINT = {part: _HUES[turn:] + _HUES[:turn] for turn, part in enumerate(PARTS)}
 _TEXTURE = np.float32(0.15)
 """Of each scale of noise. Together they have a standard deviation of 0.12 in each channel."""

@@ -25,10 +25,10 @@ def breeds(rule: Rule) -> tuple[Ints, Ints]:
 
 
 def roaming_variants(shown: Ints, uniforms: Floats) -> Ints:
-    """Telling parts take variant 0 or 1, and neutral ones any of 2 to 4. Both arrays are (N, 5).
+    """Informative parts take variant 0 or 1, and neutral ones 2 to 4. Both arrays are (N, 5).
 
     Three parts in five are neutral, so every variant is as common as every other. A single neutral
-    variant would shape the mean input, and the telling ones could be spotted without the model.
+    variant would shape the mean input, and give away the informative ones without the model.
     """
     return np.where(shown > 0, shown - 1, 2 + (3 * uniforms).astype(np.int64))
 
@@ -36,7 +36,7 @@ def roaming_variants(shown: Ints, uniforms: Floats) -> Ints:
 def class_parts(rule: Rule) -> Ints:
     """Each class's variant of each part. -> (C, 5)."""
     if rule == "pair":
-        # Variant 0 is the neutral one; 1 and 2 tell.
+        # Variant 0 is the neutral one; 1 and 2 are informative.
         rows = np.zeros((40, len(PARTS)), np.int64)
         choices = product(combinations(range(len(PARTS)), 2), product((1, 2), repeat=2))
         for row, (pair, telling) in zip(rows, choices, strict=True):

@@ -79,7 +79,7 @@ def as_series(frame: pd.DataFrame, keep: Collection[str], split: bool, dialect: 
         elif _why_left_out(name, column, split) or column.dtype.kind not in "biuf":
             steps.append(False)
         else:
-            # A site's number may repeat, so only its name tells it from t0, t1 and t2.
+            # Among t0, t1 and t2, whole numbers under a name such as 'site' are no time step.
             apart = numbered.mean() > 0.5 and (column.dropna() % 1 == 0).all()
             steps.append(timed or not (apart or _ROW_NUMBER.fullmatch(name)))
     inside = np.logical_or.accumulate(steps) & np.logical_or.accumulate(steps[::-1])[::-1]

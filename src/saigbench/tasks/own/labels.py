@@ -1,4 +1,4 @@
-"""From a column of labels to classes. They stay as typed, but for slips that are reported."""
+"""From a column of labels to classes. They stay as typed, but for typos that are reported."""
 
 from collections.abc import Callable, Sequence
 
@@ -45,7 +45,7 @@ def respelled(column: pd.Series, dialect: Dialect) -> pd.Series:
 
 
 def _check_spellings(labels: pd.Series) -> None:
-    """Codes that differ in case are classes where each is common. A rare one may be a slip."""
+    """Codes that differ in case are classes where each is common. A rare one may be a typo."""
     counts = labels.value_counts()
     others = counts[counts.index.map(key).duplicated()]
     if 0 < others.sum() < counts.sum() / 5:

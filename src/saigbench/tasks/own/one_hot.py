@@ -13,7 +13,7 @@ _SEPARATORS = "_=.: -"
 
 
 def _exclusive(flags: Bools) -> bool:
-    """Whether no row has two ones, and that is no accident. (columns, rows)."""
+    """Whether no row has two ones, where chance would give some. (columns, rows)."""
     ones, shares = flags.sum(axis=0), flags.mean(axis=1)
     if ones.max() > 1 or np.count_nonzero(shares) < 2 or len(ones) < _FEWEST_ROWS:
         return False

@@ -36,7 +36,7 @@ def rows_for_testing(
     rows, shared = np.arange(len(labels)), [_copies(features)]
     if owners is not None:
         codes = pd.factorize(owners)[0]
-        shared.append(np.where(codes < 0, len(rows) + rows, codes))  # A gap is nobody's.
+        shared.append(np.where(codes < 0, len(rows) + rows, codes))  # A gap is its own group.
     firsts = [np.unique(each, return_index=True, return_inverse=True)[1:] for each in shared]
     groups = linked(len(rows), np.hstack([[rows, first[which]] for first, which in firsts]))
     order = generator("split", seed).permutation(len(labels))

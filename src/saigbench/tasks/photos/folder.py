@@ -24,7 +24,7 @@ _SPLITS = [
     re.compile(_SPLIT_NAME.format(each))
     for each in ("train(ing)?", "test(ing)?", "val(id|idation)?|eval|dev")
 ]
-_LITTER = ("__macosx", "thumbs.db", "desktop.ini", "@eadir", "saigbench-run")
+_IGNORED = ("__macosx", "thumbs.db", "desktop.ini", "@eadir", "saigbench-run")
 _LAYOUT = "Give a folder with a subfolder per class, or with train/ and test/ that have them."
 
 
@@ -64,7 +64,7 @@ def _entries(folder: Path) -> list[Path]:
         names = sorted(each.name for each in folder.iterdir())
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from None
-    return [folder / name for name in names if name[0] != "." and name.casefold() not in _LITTER]
+    return [folder / name for name in names if name[0] != "." and name.casefold() not in _IGNORED]
 
 
 def _subfolders(folder: Path) -> dict[str, Path]:

@@ -37,7 +37,7 @@ def timed(
             f"the step before it, and the usual step is {usual:g}. {fix}"
         )
     starts = times[np.append(True, ~same)]
-    # Such as a year. Time counts from each series' own start where those differ, or are long.
+    # A start that all series share, such as a year, is kept. Otherwise time counts from 0.
     shared = not np.ptp(starts) and abs(starts[0]) < 1e4
     step, start = float(f"{steps.mean():.6g}"), float(starts[0]) if shared else 0
     return SeriesForm(start=start, step=step, unit="s" if in_seconds else "")
