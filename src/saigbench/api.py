@@ -34,7 +34,7 @@ from saigbench.run.plan.presets import PRESETS
 from saigbench.run.plan.settings import parsed, validated
 from saigbench.run.plan.subjects import Subject, model_key, subject_of
 from saigbench.run.plan.units import Unit
-from saigbench.suite import archive, entering
+from saigbench.suite import DEFAULT, archive, entering, naming
 from saigbench.tasks import TASKS
 from saigbench.tasks.create import checked, create
 from saigbench.truth.measure import measure
@@ -297,19 +297,33 @@ def _carried_out(
 
 def benchmark(
     explainers: Sequence[object] | Mapping[str, object] = (),
-    suite: str | PathLike[str] = "v1",
+    suite: str | PathLike[str] = DEFAULT,
     tasks: Sequence[str] | None = None,
     *,
+    tracks: Sequence[str] | None = None,
+    split: Literal["test", "tune"] = "test",
+    budget: int | None = None,
+    sanity: bool = False,
+    focus: str | None = None,
+    device: str = "cpu",
     batch_size: int | None = None,
     out: str | PathLike[str] | None = None,
 ) -> Result:
     """Place explainers among the reference methods of a frozen suite. The first is the focus.
 
-    They are given as to `evaluate`, and they alone are run: nothing is trained or downloaded. One
-    that raises on every input of a task is ranked on the other tasks. With `out`, the result is
-    stored in that folder, and the same call resumes it.
+    They are given as to `evaluate`, and they alone are run: nothing is trained. Each gets a figure
+    on every track that it fits. `tracks`, or `tasks`, names some; by default, all that need no
+    download. Choose options on `split="tune"`. `budget` takes the place of each track's own. With
+    `out`, the result is stored in that folder, and the same call resumes it.
     """
-    wanted = [tasks] if isinstance(tasks, str) else tasks
-    given = archive.opened(suite), explainers_from(explainers), wanted
-    study = partial(entering.study_of, *given, batch_size=batch_size)
+    named = [_listed(each) for each in (tracks, tasks) if each is not None]
+    wanted = [str(name) for each in named for name in each] if named else None
+    frozen = archive.opened(suite, split)
+    entry = entering.Entry(
+        frozen,
+        dict.fromkeys(naming.meant(frozen.about, wanted), explainers_from(explainers)),
+        {"budget": budget, "sanity": sanity, "focus": focus}
+        | {"device": device, "batch_size": batch_size},
+    )
+    study = partial(entering.study_of, entry)
     return _carried_out(study(), out, with_imports=study)

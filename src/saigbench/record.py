@@ -14,6 +14,8 @@ Row = dict[str, Any]
 """Of a table, by column."""
 UnitId = tuple[str, str, int]
 FORMAT = 3
+BUDGET_ALLOWANCE = 1.1
+"""A method may spend this multiple of a budget, and still be ranked."""
 UNIT = ["task", "model", "seed"]
 COLUMNS = {
     "scores": [*UNIT, "sample", "explainer", "metric", "value", "status"],
@@ -24,6 +26,7 @@ COLUMNS = {
 }
 NAMES = ["task", "model", "explainer", "other", "metric", "status", "variant", "protocol"]
 """The columns of text, which a `Record` holds as categories."""
+_WHO = ["explainer", "other"]
 IMPORTED = "imported"
 """The method of attributions that were made elsewhere."""
 STORED, REASON_CODES = "stored", "reason codes"
@@ -150,6 +153,11 @@ class SuiteRecord(_Frozen):
     hash: str
     tracks: dict[str, list[str]]
     """Each one's tasks. From v2 on, a track has one task, which bears the track's name."""
+    tasks: dict[str, str] = {}
+    """Such a task as the command line spells it."""
+    on_request: list[str] = []
+    """The tasks that need a download."""
+    tuning_seeds: list[int] = []
     split: Literal["test", "tune"] = "test"
     curves: list[CostPoint] = []
     """Quality against cost."""
@@ -194,10 +202,13 @@ class Manifest(_Frozen):
 
 def _compact(frame: pd.DataFrame) -> pd.DataFrame:
     """A table has a row per input, explainer and metric, so text in each row would fill memory."""
-    small = {name: frame[name].astype("category") for name in frame if name in NAMES}
-    for name in frame.columns.intersection(["seed", "sample"]):
-        small[name] = pd.to_numeric(frame[name], downcast="integer")
-    return pd.DataFrame({name: small.get(name, frame[name]) for name in frame}, copy=False)
+    small = {}
+    for name, dtype in frame.dtypes.items():
+        if name in NAMES and not isinstance(dtype, pd.CategoricalDtype):
+            small[name] = frame[name].astype("category")
+        elif name in ("seed", "sample") and dtype.itemsize > 4:
+            small[name] = pd.to_numeric(frame[name], downcast="integer")
+    return frame.assign(**small) if small else frame
 
 
 def plain(frame: pd.DataFrame) -> pd.DataFrame:
@@ -275,7 +286,8 @@ class Record:
         tables = {name: joined(name, [each.tables[name] for each in records]) for name in COLUMNS}
         suites = [each.manifest.suite for each in records if each.manifest.suite]
         entrants = {name: where for suite in suites for name, where in suite.entrants.items()}
-        suite = suites[0].but(entrants=entrants) if suites else None
+        curves = list(dict.fromkeys(point for suite in suites for point in suite.curves))
+        suite = suites[0].but(entrants=entrants, curves=curves) if suites else None
         return Record(self.manifest.but(units=list(units.values()), suite=suite), tables, gallery)
 
     def without(self, names: Mapping[UnitId, Collection[str]]) -> "Record":
@@ -285,7 +297,7 @@ class Record:
             return self
         tables = dict(self.tables)
         for name, frame in tables.items():
-            for column in frame.columns.intersection(["explainer", "other"]):
+            for column in frame.columns.intersection(_WHO):
                 frame = frame[~pd.MultiIndex.from_frame(frame[[*UNIT, column]]).isin(gone)]
             tables[name] = frame
         units, gallery = [], {}
@@ -296,25 +308,30 @@ class Record:
             gallery[unit.id] = {k: v for k, v in arrays if k.partition("/by ")[2] not in own}
         return Record(self.manifest.but(units=units), tables, gallery)
 
-    def on(self, tasks: Collection[str]) -> "Record":
-        units = [unit for unit in self.manifest.units if unit.task in tasks]
-        tables = {name: frame[frame["task"].isin(tasks)] for name, frame in self.tables.items()}
+    def on(self, column: Literal["task", "seed"], kept: Collection[object]) -> "Record":
+        """With the units of these tasks, or of these seeds."""
+        units = [unit for unit in self.manifest.units if getattr(unit, column) in kept]
+        tables = {name: frame[frame[column].isin(kept)] for name, frame in self.tables.items()}
         return Record(self.manifest.but(units=units), tables, self.gallery)
 
     def renamed(self, names: Mapping[str, str]) -> "Record":
         """With explainers under other names."""
+
+        def new(name: str) -> str:
+            return names.get(name, name)
+
         units, gallery = [], dict[UnitId, Arrays]()
         for unit in self.manifest.units:
-            own = [each.but(name=names.get(each.name, each.name)) for each in unit.explainers]
+            own = [each.but(name=new(each.name), sweep=new(each.sweep)) for each in unit.explainers]
             units.append(unit.but(explainers=own))
             for key, array in self.arrays(unit).items():
                 group, by, name = key.partition("/by ")
-                gallery.setdefault(unit.id, {})[group + by + names.get(name, name)] = array
-        columns = {"explainer": dict(names), "other": dict(names)}
-        tables = {name: plain(frame).replace(columns) for name, frame in self.tables.items()}
+                gallery.setdefault(unit.id, {})[group + by + new(name)] = array
+        tables = {
+            name: frame.assign(**{c: frame[c].map(new) for c in frame.columns.intersection(_WHO)})
+            for name, frame in self.tables.items()
+        }
         suite = self.manifest.suite
         if suite:
-            suite = suite.but(
-                entrants={names.get(n, n): each for n, each in suite.entrants.items()}
-            )
+            suite = suite.but(entrants={new(name): each for name, each in suite.entrants.items()})
         return Record(self.manifest.but(units=units, suite=suite), tables, gallery)

@@ -8,9 +8,9 @@ import typer
 from typer import Argument, Option
 
 from saigbench.cli.exits import FAILED, exit_codes
-from saigbench.cli.flags import spelled
+from saigbench.cli.flags import flag, spelled
 from saigbench.core.errors import InputError
-from saigbench.suite import SUITES
+from saigbench.suite import DEFAULT, SUITES
 
 if TYPE_CHECKING:
     from saigbench.analysis.findings import Findings
@@ -23,34 +23,48 @@ commands = typer.Typer()
 
 @commands.command()
 def benchmark(
+    config: Annotated[
+        Path | None, Argument(help="A TOML file. Flags override it.", show_default=False)
+    ] = None,
     explainer: Annotated[
+        list[str] | None, flag(None, "Repeatable. file.py:function, or lime:rows=500.", "NAME")
+    ] = None,
+    suite: Annotated[str | None, flag(None, f"A name ({DEFAULT}) or a folder.", "NAME")] = None,
+    track: Annotated[
         list[str] | None,
-        Option(help="Repeatable. file.py:function, or lime:rows=500.", metavar="NAME"),
+        flag(None, "Repeatable. By default, all the shipped ones.", "NAME", "--track", "--task"),
     ] = None,
-    suite: Annotated[str, Option(help="A suite's name or folder.", metavar="NAME")] = "v1",
-    task: Annotated[
-        list[str] | None, Option(help="Repeatable. All the suite's by default.", metavar="NAME")
+    split: Annotated[
+        str | None, flag(None, "test (default), or tune to choose options.", "NAME")
     ] = None,
-    out: Annotated[Path | None, Option(help=f"The folder to write ({OUT}).", metavar="DIR")] = None,
-    batch_size: Annotated[
-        int | None, Option(help="The most rows in one model call.", metavar="N")
+    budget: Annotated[
+        int | None, flag(None, "Model evaluations per input, in place of each track's own.", "N")
     ] = None,
+    sanity: Annotated[
+        bool, flag(None, "Rerun on random weights and for a wrong class.", None, "--sanity")
+    ] = False,
+    focus: Annotated[
+        str | None, flag(None, "The method that the verdict is about (the first).", "NAME")
+    ] = None,
+    out: Annotated[Path | None, flag(None, f"The folder to write ({OUT}).", "DIR")] = None,
+    device: Annotated[str | None, flag(None, "cpu (default), cuda, mps or auto.", "NAME")] = None,
+    batch_size: Annotated[int | None, flag(None, "The most rows in one model call.", "N")] = None,
+    jobs: Annotated[int | None, flag(None, "Start this many local workers.", "N")] = None,
+    scheduler: Annotated[str | None, flag(None, "Use a running Dask scheduler.", "ADDRESS")] = None,
 ) -> None:
-    """Place your methods among the reference methods of a frozen suite. The first is the focus."""
+    """Place your methods among the reference methods of a frozen suite."""
+    flags = {key: each for key, each in locals().items() if each is not None and each is not False}
+    flags.pop("config", None)
     with exit_codes():
         from saigbench.cli.running import carried_out
         from saigbench.run.folder.ownership import opened
-        from saigbench.run.plan.explainers import explainers_from
         from saigbench.run.running import default_folder
-        from saigbench.suite import archive, entering
+        from saigbench.suite import asking, entering
 
-        flags = {"suite": suite, "explainer": explainer or [], "task": task or []}
-        given = archive.opened(suite), explainers_from(explainer or []), task or None
-        study = entering.study_of(*given, batch_size=batch_size)
+        entry, out = asking.entry_of(config, flags)
+        study = entering.study_of(entry)
         with opened(out or default_folder(OUT.name, study)) as folder:
-            study = entering.study_of(
-                *given, folder.store, batch_size, spelled("benchmark", None, flags)
-            )
+            study = entering.study_of(entry, folder.store, spelled("benchmark", config, flags))
             findings = carried_out(study, folder)
         if findings.has_failures or study.explainers.keys() & set(findings.unranked):
             raise typer.Exit(FAILED)
@@ -97,31 +111,41 @@ def compare(
 @commands.command()
 def build_suite(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new folder, or one to resume in.")],
+    seed: Annotated[
+        int | None, flag(None, "Draw other rules and inputs. Keep it secret, and large.", "N")
+    ] = None,
+    track: Annotated[
+        list[str] | None, flag(None, "Repeatable. By default, all the shipped ones.", "NAME")
+    ] = None,
 ) -> None:
-    """Train and measure v1's design again from nothing. The same command resumes."""
+    """Train, measure and tune a suite like v2 from nothing. The same command resumes."""
     with exit_codes():
         from saigbench.run import progress
-        from saigbench.suite.building import build
+        from saigbench.suite import building
 
         with progress.shown(progress.stderr()) as show:
-            about = build(folder, progress=show).about
+            about = building.build(folder, building.asked(seed, track or []), show).about
         typer.echo(f"Built the suite {about.name} (hash {about.hash}).")
 
 
-def meant_by(folder: Path) -> "Suite | None":
+def meant_by(folder: Path, split: str | None = None) -> "Suite | None":
     """For `export` and `score`: the suite of that name, or that of a benchmark's folder."""
     from saigbench.run.folder.ownership import MANIFEST, manifest_in
     from saigbench.suite import archive
 
-    if (manifest := manifest_in(folder)) and manifest.suite:
-        if (suite := archive.opened(manifest.suite.name)).about.hash != manifest.suite.hash:
+    if (manifest := manifest_in(folder)) and (used := manifest.suite):
+        if (suite := archive.opened(used.name, split or used.split)).about.hash != used.hash:
             raise InputError(
-                f"{folder} was made on a suite with hash {manifest.suite.hash}, but "
+                f"{folder} was made on a suite with hash {used.hash}, but "
                 f"{suite.about.name} here has {suite.about.hash}. Repeat its benchmark."
             )
         return suite
     named = str(folder) in SUITES or (folder / archive.MANIFEST).is_file()
-    return archive.opened(str(folder)) if named and not (folder / MANIFEST).exists() else None
+    if named and not (folder / MANIFEST).exists():
+        return archive.opened(str(folder), split or "test")
+    if split:
+        raise InputError(f"--split is for a suite, and {folder} is none.")
+    return None
 
 
 def export(suite: "Suite", which: "Which", to: Path) -> None:

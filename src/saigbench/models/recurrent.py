@@ -1,5 +1,6 @@
 """A small recurrent net for series."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -7,7 +8,7 @@ from torch import nn
 
 from saigbench.models.job import Job, Scenes
 from saigbench.models.recipe import reference_net
-from saigbench.models.small import default_recipe, entrance
+from saigbench.models.small import default_recipe, for_task
 
 _STRIDE, _WIDTH = 4, 64
 
@@ -24,13 +25,15 @@ class Recurrent(nn.Module):
         return states.mean(dim=1)
 
 
-def lstm(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
-    def build() -> nn.Module:
-        # The LSTM reads four steps at a time, which makes it four times as fast. The padding
-        # leaves no step out, whatever the length.
-        steps = nn.Conv1d(job.task.layout.shape[0], _WIDTH, 2 * _STRIDE, _STRIDE, _STRIDE)
-        head = [nn.Linear(_WIDTH, 128), nn.ReLU(), nn.Linear(128, len(job.task.classes))]
-        return nn.Sequential(*entrance(job), steps, Recurrent(_WIDTH, _WIDTH), *head)
+def lstm_layers(shape: Sequence[int], classes: int) -> nn.Sequential:
+    # The LSTM reads four steps at a time, which makes it four times as fast. The padding leaves no
+    # step out, whatever the length.
+    steps = nn.Conv1d(shape[0], _WIDTH, 2 * _STRIDE, _STRIDE, _STRIDE)
+    head = [nn.Linear(_WIDTH, 128), nn.ReLU(), nn.Linear(128, classes)]
+    return nn.Sequential(steps, Recurrent(_WIDTH, _WIDTH), *head)
 
+
+def lstm(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
     recipe = default_recipe(job, scenes)
-    return reference_net("lstm", build, job, replace(recipe, rate=3 * recipe.rate))
+    faster = replace(recipe, rate=3 * recipe.rate)
+    return reference_net("lstm", lambda: for_task(lstm_layers, job), job, faster)

@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import torch
@@ -99,9 +100,13 @@ def architecture(name: str, channels: int, classes: int, head: int | None = None
     return nn.Sequential(layers)
 
 
+def imagenet_file(name: str) -> Path:
+    return download(f"timm/{name}.a1_in1k") / "model.safetensors"
+
+
 def load_imagenet(name: str, module: nn.Module) -> None:
     """Replace every weight between the entrance and the head."""
-    published = load_file(download(f"timm/{name}.a1_in1k") / "model.safetensors")
+    published = load_file(imagenet_file(name))
     weights = {
         key: own if key.startswith(("entrance.", "fc.")) else published[key]
         for key, own in module.state_dict().items()

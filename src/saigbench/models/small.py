@@ -1,6 +1,7 @@
 """The default reference models: plain sequences of linear layers and ReLUs."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -58,31 +59,37 @@ def default_recipe(job: Job, scenes: int | None) -> Recipe:
     return replace(recipe, **modality.training(len(task.classes)))
 
 
-def cnn(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
-    def build() -> nn.Module:
-        channels, *extent = job.task.layout.shape
-        layers, image = entrance(job), len(extent) == 2
-        for depth in range(16):
-            if min(extent) < (8 if image else 32) and depth:
-                break
-            width = _WIDTHS[min(depth, len(_WIDTHS) - 1)]
-            # The stride divides the kernel, or gradients would show a checkerboard of our making.
-            if image:
-                layers += [nn.Conv2d(channels, width, 4, 2, 1, bias=False), nn.BatchNorm2d(width)]
-            else:
-                layers += [nn.Conv1d(channels, width, 6, 2, 2, bias=False), nn.BatchNorm1d(width)]
-            layers.append(nn.ReLU())
-            channels, extent = width, [each // 2 for each in extent]
-        features, classes = channels * math.prod(extent), len(job.task.classes)
-        head = [nn.Flatten(), nn.Linear(features, 128), nn.ReLU(), nn.Linear(128, classes)]
-        return nn.Sequential(*layers, *head)
+def cnn_layers(shape: Sequence[int], classes: int) -> nn.Sequential:
+    channels, *extent = shape
+    layers, image = list[nn.Module](), len(extent) == 2
+    for depth in range(16):
+        if min(extent) < (8 if image else 32) and depth:
+            break
+        width = _WIDTHS[min(depth, len(_WIDTHS) - 1)]
+        # The stride divides the kernel, or gradients would show a checkerboard of our making.
+        if image:
+            layers += [nn.Conv2d(channels, width, 4, 2, 1, bias=False), nn.BatchNorm2d(width)]
+        else:
+            layers += [nn.Conv1d(channels, width, 6, 2, 2, bias=False), nn.BatchNorm1d(width)]
+        layers.append(nn.ReLU())
+        channels, extent = width, [each // 2 for each in extent]
+    features = channels * math.prod(extent)
+    head = [nn.Flatten(), nn.Linear(features, 128), nn.ReLU(), nn.Linear(128, classes)]
+    return nn.Sequential(*layers, *head)
 
-    return reference_net("cnn", build, job, default_recipe(job, scenes))
+
+def mlp_layers(shape: Sequence[int], classes: int) -> nn.Sequential:
+    hidden = [nn.Linear(math.prod(shape), 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()]
+    return nn.Sequential(*hidden, nn.Linear(128, classes))
+
+
+def for_task(layers: Callable[[Sequence[int], int], nn.Sequential], job: Job) -> nn.Module:
+    return nn.Sequential(*entrance(job), *layers(job.task.layout.shape, len(job.task.classes)))
+
+
+def cnn(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
+    return reference_net("cnn", lambda: for_task(cnn_layers, job), job, default_recipe(job, scenes))
 
 
 def mlp(job: Job, *, scenes: Scenes | None = None) -> nn.Module:
-    def build() -> nn.Module:
-        hidden = [nn.Linear(job.task.layout.size, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU()]
-        return nn.Sequential(*entrance(job), *hidden, nn.Linear(128, len(job.task.classes)))
-
-    return reference_net("mlp", build, job, default_recipe(job, scenes))
+    return reference_net("mlp", lambda: for_task(mlp_layers, job), job, default_recipe(job, scenes))

@@ -43,7 +43,7 @@ class WordTokenizer:
         return {"input_ids": self.ids(text), "offset_mapping": spans}
 
 
-def _padded(rows: Sequence[list[int]]) -> list[list[int]]:
+def padded(rows: Sequence[list[int]]) -> list[list[int]]:
     longest = max(map(len, rows))
     return [row + [0] * (longest - len(row)) for row in rows]
 
@@ -76,7 +76,7 @@ class TextTransformer(nn.Module):
         padding = None
         if inputs_embeds is None:
             if not isinstance(input_ids, torch.Tensor):
-                ids = _padded([self.tokenizer.ids(text) for text in input_ids or ()])
+                ids = padded([self.tokenizer.ids(text) for text in input_ids or ()])
                 input_ids = torch.tensor(ids, device=self.embeddings.weight.device)
             inputs_embeds, padding = self.embeddings(input_ids), input_ids == 0
         # The class token has no neighbours. A text that lost all of its words has that alone.
@@ -94,7 +94,7 @@ class _Tokenized(Job):
 
     def examples(self, start: int, count: int) -> Examples:
         found = super().examples(start, count)
-        ids = _padded([self.tokenizer.ids(text) for text in found.inputs])
+        ids = padded([self.tokenizer.ids(text) for text in found.inputs])
         return replace(found, inputs=np.array(ids))
 
 

@@ -104,8 +104,15 @@ def public_half(problems: Sequence[Problem]) -> Arrays:
     return arrays | {"background": background.rows, "mean": background.mean}
 
 
-def write_data(unit: UnitRecord, arrays: Arrays, to: Path, cells: Cells | None = None) -> None:
-    contents: dict[str, str | bytes] = {}
+def write_data(
+    unit: UnitRecord,
+    arrays: Arrays,
+    to: Path,
+    cells: Cells | None = None,
+    texts: Mapping[str, str] | None = None,
+) -> None:
+    """`texts` are further files, by name."""
+    contents = dict[str, str | bytes](texts or {})
     for name, array in arrays.items():
         if cells and name in ("inputs", "background", "train_inputs", "mean"):
             # The model takes the user's own columns, for which the arrays hold only stand-ins.
@@ -171,17 +178,11 @@ def export(folder: Path, which: Which, to: Path, run_code: bool) -> Iterator[str
         yield "The run names Python code. To let that make its task and net again, add --run-code."
 
 
-def stored_attributions(
-    store: Store,
-    unit: UnitRecord,
-    problems: Sequence[Problem],
-    path: Path,
-    name: str,
-    axes: str | None,
-) -> ExplainerRecord:
-    """Read a file of attributions, and store them as the answers to a unit's Problems."""
+def read_attributions(
+    unit: UnitRecord, problems: Sequence[Problem], path: Path, axes: str | None
+) -> Floats:
     layout = unit.layout
-    maps = arranged(
+    return arranged(
         attribution_files.read(path, layout, unit.samples * layout.size * unit.columns, axes),
         (unit.samples, *layout.shape),
         np.concatenate([problem.targets for problem in problems]),
@@ -190,6 +191,12 @@ def stored_attributions(
         shared=problems[0].masks.shape[2] == 1,
         axes=axes,
     )
+
+
+def stored_attributions(
+    store: Store, maps: Floats, problems: Sequence[Problem], path: Path, name: str
+) -> ExplainerRecord:
+    """Store a file's attributions as the answers to a unit's Problems."""
     keys = []
     for problem in problems:
         keys.append(f"attributions-{digest(maps[problem.samples])}")
@@ -213,7 +220,8 @@ def study_of(
     unit = which.one(record.manifest, store)
     check_name(name, record.manifest.explainers)
     problems = [store.problem(unit, index) for index in range(len(unit.steps))]
-    imported.register(store, unit, stored_attributions(store, unit, problems, path, name, axes))
+    maps = read_attributions(unit, problems, path, axes)
+    imported.register(store, unit, stored_attributions(store, maps, problems, path, name))
     base = record.without({unit.id: [name]})
     # How the stored run was carried out, such as on which scheduler, says nothing of this one.
     stored = {key: each for key, each in record.manifest.settings.items() if key not in FREE}

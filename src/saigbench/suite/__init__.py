@@ -2,3 +2,4 @@
 
 SUITES = {"v1": "df1f7c1a537f3063"}
 """The hash of each suite in this folder. A suite never changes: a correction gets a new name."""
+DEFAULT = "v1"

@@ -4,6 +4,9 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -11,28 +14,45 @@ import numpy as np
 import pandas as pd
 
 from saigbench.core import files, limits
-from saigbench.core.arrays import Arrays
+from saigbench.core.arrays import Array, Arrays
 from saigbench.core.errors import InputError, describe, unknown
 from saigbench.core.seeds import digest
-from saigbench.record import COLUMNS, Manifest, Record, plain
+from saigbench.record import COLUMNS, FORMAT, NAMES, Manifest, Record, plain
 from saigbench.report.exports import file_name
 from saigbench.run.folder import migration, records
 from saigbench.run.folder.store import DAMAGE
 from saigbench.suite import SUITES
 from saigbench.suite.frozen import Suite
 
-MANIFEST, _GALLERY, _HALVES = "suite.json", "gallery.npz", ".bytes"
+MANIFEST, _GALLERY = "suite.json", "gallery.npz"
+_HALVES, _DIFFERENCES, _SAME = ".bytes", ".differences", ".same"
+"""An array's name ends in one of these if it is stored in a form that takes less room."""
+
+
+def _encoded(name: str, array: Array) -> tuple[str, Array]:
+    if array.dtype == np.float16:
+        # The high bytes hold the exponents, and compress well only when they lie together.
+        return name + _HALVES, np.stack(np.divmod(array.view(np.uint16), 256)).astype(np.uint8)
+    if array.dtype == np.uint8 and array.ndim > 2:  # Neighbouring pixels are alike.
+        across = np.diff(array, axis=-1, prepend=np.uint8(0))
+        return name + _DIFFERENCES, np.diff(across, axis=-2, prepend=np.uint8(0))
+    return name, array
+
+
+def _decoded(name: str, array: Array) -> tuple[str, Array]:
+    if name.endswith(_HALVES):
+        halves = (array[0].astype(np.uint16) * 256 + array[1]).view(np.float16)
+        return name.removesuffix(_HALVES), halves
+    if name.endswith(_DIFFERENCES):
+        return name.removesuffix(_DIFFERENCES), array.cumsum(-2, np.uint8).cumsum(-1, np.uint8)
+    return name, array
 
 
 def _packed(arrays: Arrays) -> bytes:
     """An .npz file with no dates in it, so that the same arrays give the same bytes."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for name, array in arrays.items():
-            if array.dtype == np.float16:
-                # The high bytes hold the exponents, and compress well only when they lie together.
-                name, array = name + _HALVES, np.stack(np.divmod(array.view(np.uint16), 256))
-                array = array.astype(np.uint8)
+        for name, array in (_encoded(*each) for each in arrays.items()):
             np.save(member := io.BytesIO(), np.array(array, order="C"), allow_pickle=False)
             info = zipfile.ZipInfo(f"{name}.npy")
             archive.writestr(info, member.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=9)
@@ -40,17 +60,18 @@ def _packed(arrays: Arrays) -> bytes:
 
 
 def _unpacked(path: Path) -> Arrays:
-    return {
-        name.removesuffix(_HALVES): (array[0].astype(np.uint16) * 256 + array[1]).view(np.float16)
-        if name.endswith(_HALVES)
-        else array
-        for name, array in limits.read_arrays(path).items()
-    }
+    return dict(_decoded(*each) for each in limits.read_arrays(path).items())
 
 
 def write(suite: Suite, folder: Path) -> None:
-    record = suite.record
-    for task, arrays in suite.arrays.items():
+    record, first_with = suite.record, dict[str, str]()
+    for task in suite.tasks:
+        arrays = {}
+        for name, array in suite.arrays(task).items():
+            # Tracks share inputs. These are stored once, and the later track names the first.
+            first = first_with.setdefault(digest(name, array), task)
+            shared = first != task and array.nbytes > 2**16
+            arrays |= {name + _SAME: np.array(first)} if shared else {name: array}
         files.write(folder / f"{file_name(task)}.npz", _packed(arrays))
     for name, frame in record.tables.items():
         if len(frame):
@@ -62,7 +83,8 @@ def write(suite: Suite, folder: Path) -> None:
     halved = {key: array.astype(np.float16) if "/by " in key else array for key, array in shown}
     files.write(folder / _GALLERY, _packed(halved))
     # On one line, since git may change line ends, and with them the hash.
-    files.write(folder / MANIFEST, record.manifest.model_dump_json())
+    about = record.manifest.model_dump(mode="json", exclude_defaults=True) | {"format": FORMAT}
+    files.write(folder / MANIFEST, json.dumps(about, separators=(",", ":")))
 
 
 def _hash(folder: Path) -> str:
@@ -70,13 +92,42 @@ def _hash(folder: Path) -> str:
     return digest({p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in paths})[:16]
 
 
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, LookupError, TypeError) as error:
+        cause = describe(error)[:120]
+        raise InputError(f"{folder} is damaged ({cause}). Build it again.") from None
+
+
 def _table(path: Path, columns: list[str]) -> pd.DataFrame:
-    frame = (pd.read_parquet(path) if path.exists() else pd.DataFrame()).reindex(columns=columns)
-    return frame.astype(dict.fromkeys(frame.select_dtypes("float"), np.float64))
+    if not path.exists():
+        return pd.DataFrame(columns=columns)
+    frame = pd.read_parquet(path, read_dictionary=[each for each in columns if each in NAMES])
+    return frame[columns].astype(dict.fromkeys(frame.select_dtypes("float"), np.float64))
 
 
-def opened(which: str | PathLike[str]) -> Suite:
-    """By its name, or from a folder that `saigbench build-suite` wrote."""
+def _arrays_in(folder: Path) -> Callable[[str], Arrays]:
+    """A task's arrays are read when they are first needed."""
+
+    @cache
+    def arrays(task: str) -> Arrays:
+        with _reading(folder):
+            found = _unpacked(folder / f"{file_name(task)}.npz")
+            for name in [each.removesuffix(_SAME) for each in found if each.endswith(_SAME)]:
+                first = file_name(str(found.pop(name + _SAME)))
+                found[name] = _unpacked(folder / f"{first}.npz")[name]
+            if "layers" in found:  # As v1 has it.
+                options = {"layers": json.loads(str(found["layers"]))}
+                found["architecture"] = np.array(json.dumps({"name": "listed", "options": options}))
+        return found
+
+    return arrays
+
+
+def whole(which: str | PathLike[str]) -> Suite:
+    """Both splits. By the suite's name, or from a folder that `saigbench build-suite` wrote."""
     shipped = which in SUITES
     folder = Path(__file__).parent / which if shipped else Path(which)
     if not shipped and not (folder / MANIFEST).is_file():
@@ -86,25 +137,20 @@ def opened(which: str | PathLike[str]) -> Suite:
     name = next((n for n, known in SUITES.items() if known == found), f"./{folder.resolve().name}")
     if shipped and name != which:
         raise InputError(f"The files in {folder} are not the suite {which}. Reinstall saigbench.")
-    try:
-        manifest = Manifest.model_validate(
-            migration.manifest(
-                limits.parsed(json.loads, (folder / MANIFEST).read_bytes(), MANIFEST)
-            )
-        )
+    with _reading(folder):
+        stored = limits.parsed(json.loads, (folder / MANIFEST).read_bytes(), MANIFEST)
+        manifest = Manifest.model_validate(migration.manifest(stored))
         if not manifest.suite:
             raise ValueError("it names no tracks")
-        tasks = dict.fromkeys(unit.task for unit in manifest.units)
-        arrays = {task: _unpacked(folder / f"{file_name(task)}.npz") for task in tasks}
         tables = {n: _table(folder / f"{n}.parquet", columns) for n, columns in COLUMNS.items()}
         gallery = {
             key: array.astype(np.float32) if array.dtype == np.float16 else array
             for key, array in _unpacked(folder / _GALLERY).items()
         }
-    except (*DAMAGE, LookupError, TypeError) as error:
-        raise InputError(
-            f"{folder} is damaged ({describe(error)[:120]}). Build it again."
-        ) from None
+        by_unit = records.gallery_by_unit(gallery, manifest)
     about = manifest.suite.but(name=name, hash=found)
-    by_unit = records.gallery_by_unit(gallery, manifest)
-    return Suite(Record(manifest.but(suite=about), tables, by_unit), arrays)
+    return Suite(Record(manifest.but(suite=about), tables, by_unit), _arrays_in(folder))
+
+
+def opened(which: str | PathLike[str], split: str = "test") -> Suite:
+    return whole(which).split(split)

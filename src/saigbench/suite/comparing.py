@@ -29,6 +29,18 @@ def compared(read: Mapping[Path, Record], command: str = "", focus: str | None =
                 f"Scores on different suites cannot be compared: {first} has {one.name} "
                 f"(hash {one.hash}), and {path} has {other.name} (hash {other.hash})."
             )
+        if other.split != one.split:
+            raise InputError(
+                f"Scores on different splits cannot be compared: {first} has {one.split}, and "
+                f"{path} has {other.split}."
+            )
+        budgets = [read[each].manifest.settings.get("budget") for each in (first, path)]
+        if budgets[0] != budgets[1]:
+            ours, theirs = (each or "the suite's own" for each in budgets)
+            raise InputError(
+                f"Scores at different budgets cannot be ranked together: {first} has {ours}, and "
+                f"{path} has {theirs}. Repeat one with the other's."
+            )
     uses = Counter(name for about in abouts.values() for name in about.entrants)
     names = {
         path: {n: f"{n} ({shareable(path)})" if uses[n] > 1 else n for n in about.entrants}

@@ -1,10 +1,19 @@
 """A suite for methods in other languages: its public half goes out, and attributions come back."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from saigbench.core.arrays import Arrays, Floats, Inputs, Ints
 from saigbench.core.errors import InputError
+from saigbench.core.layout import Layout
+from saigbench.core.problem import Problem
+from saigbench.modalities import modality_of
+from saigbench.models.predictor import Model
+from saigbench.models.transformer import padded
 from saigbench.record import Record, UnitRecord
 from saigbench.report.exports import file_name
 from saigbench.run import exchange
@@ -13,29 +22,70 @@ from saigbench.run.execute.study import Study
 from saigbench.run.execute.work import Progress
 from saigbench.run.folder import imported
 from saigbench.run.folder.store import Store
-from saigbench.suite import entering
+from saigbench.suite import entering, naming
 from saigbench.suite.frozen import Suite
+
+
+def _units(suite: Suite, which: Which) -> list[UnitRecord]:
+    tasks = naming.meant(suite.about, [which.task] if which.task else None)
+    return replace(which, task=None).among([unit for task in tasks for unit in suite.units(task)])
 
 
 def _home(unit: UnitRecord, root: Path, alone: bool) -> Path:
     return root if alone else root / file_name(unit.task) / str(unit.seed)
 
 
+def _token_ids(model: Model, inputs: Inputs) -> Ints:
+    """A text net's own inputs, padded with 0."""
+    assert model.tokenized
+    texts = model.tokenized.given(inputs)
+    return np.array(padded([model.tokenized.tokenizer.ids(text) for text in texts]))
+
+
+def _public_half(model: Model, problem: Problem) -> tuple[Arrays, dict[str, str]]:
+    """Its arrays, and its other files. Texts go out as token ids, with their words beside them."""
+    arrays = exchange.public_half([problem])
+    if not model.tokenized:
+        return arrays, {}
+    del arrays["mean"]
+    arrays |= {name: _token_ids(model, arrays[name]) for name in ("inputs", "background")}
+    vocabulary = model.tokenized.tokenizer.vocabulary
+    words = {"texts": model.tokenized.given(problem.inputs), "vocabulary": vocabulary}
+    return arrays, {f"{name}.json": json.dumps(each, indent=1) for name, each in words.items()}
+
+
 def export(suite: Suite, which: Which, to: Path, progress: Progress) -> Iterator[str]:
-    units = which.among(suite.record.manifest.units)
-    for unit in units:
-        arrays = exchange.public_half([suite.problem(unit)])
-        exchange.write_data(unit, arrays, _home(unit, to, len(units) == 1))
+    units, rows = _units(suite, which), []
+    homes = [_home(unit, to, len(units) == 1) for unit in units]
+    for unit, home in zip(units, homes, strict=True):
+        arrays, texts = _public_half(suite.model(unit), suite.problem(unit))
+        exchange.write_data(unit, arrays, home, texts=texts)
+        rows.append(arrays["inputs"][:2].copy())
     where = to if len(units) == 1 else to / "TASK" / "SEED"
     yield f"Wrote {sum(unit.samples for unit in units)} inputs and their targets to {where}."
     yield f"Explain the logit of each input's target, and save {where / 'attributions.npy'}."
     for done, unit in enumerate(units):
         progress("models", f"{unit.task}, seed {unit.seed}", done / len(units))
-        net, rows = suite.model(unit).network, suite.problem(unit).inputs
+        net = suite.model(unit).module
         assert net is not None
-        exchange.write_net(net, rows, _home(unit, to, len(units) == 1))
+        exchange.write_net(net, rows[done], homes[done])
     progress("models", "done", 1)
     yield "model.onnx gives logits, and model.safetensors holds its weights."
+
+
+def _read(suite: Suite, unit: UnitRecord, path: Path, axes: str | None) -> Floats:
+    """A file is shaped like the exported inputs. So for texts it has a value per token."""
+    problem, modality = suite.problem(unit), modality_of(unit.layout)
+    if modality.numeric:
+        return exchange.read_attributions(unit, [problem], path, axes)
+    model, maps = suite.model(unit), np.zeros(problem.inputs.shape)
+    tokens = Layout("table", _token_ids(model, problem.inputs).shape[1:])
+    given = exchange.read_attributions(unit.but(layout=tokens), [problem], path, axes)
+    for row, x, values in zip(maps, problem.inputs, given, strict=True):
+        spans = model.tokens(x)
+        found = modality.of_tokens(values[: len(spans)], spans, x)
+        row[: len(found)] = found
+    return maps
 
 
 def _files(units: list[UnitRecord], path: Path) -> Iterator[tuple[UnitRecord, Path]]:
@@ -66,17 +116,21 @@ def study_of(
     """Files may come model by model. A task is ranked once each of its models has one."""
     entering.check_names(suite, [name])
     exchange.check_name(name, earlier.manifest.explainers if earlier else {})
-    given = [
-        (unit, exchange.stored_attributions(store, unit, [suite.problem(unit)], file, name, axes))
-        for unit, file in _files(which.among(suite.record.manifest.units), path)
-    ]
+    given = []
+    # A folder of files may hold a task that is exported on request alone.
+    units = _units(suite, which) if which.task else which.among(suite.record.manifest.units)
+    for unit, file in _files(units, path):
+        maps, problems = _read(suite, unit, file, axes), [suite.problem(unit)]
+        given.append((unit, exchange.stored_attributions(store, maps, problems, file, name)))
     if not given:
         raise InputError(
             f"{path} holds no TASK/SEED/attributions.npy, as saigbench export lays out."
         )
     for unit, explainer in given:
         imported.register(store, unit, explainer)
-    study = entering.study_of(suite, [], [unit.task for unit, _ in given], store, focus=name)
+    asked = {"focus": name, "budget": earlier.manifest.settings.get("budget") if earlier else None}
+    entry = entering.Entry(suite, {unit.task: [] for unit, _ in given}, asked)
+    study = entering.study_of(entry, store)
     if not earlier:
         return study
     again = {source.record.id: [name] for source in study.sources}

@@ -1,46 +1,68 @@
-"""A suite's nets as a list of torch's own layers, so that no later code of ours can move them."""
+"""A suite's net: its architecture's name, its options, and its weights in half precision."""
 
 import json
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from saigbench.core.arrays import Arrays
+from saigbench.core.task import Task
+from saigbench.models import frozen
+from saigbench.models.recipe import channels_last, fold_batch_norms
+from saigbench.models.recurrent import lstm_layers
+from saigbench.models.small import cnn_layers, mlp_layers
+from saigbench.models.transformer import TextTransformer
+from saigbench.models.vit import VisionTransformer
 
-_CONVOLUTION = ("in_channels", "out_channels", "kernel_size", "stride", "padding")
-_ARGUMENTS: dict[str, tuple[str, ...]] = {
-    "Conv1d": _CONVOLUTION,
-    "Conv2d": _CONVOLUTION,
-    "Linear": ("in_features", "out_features"),
-    "ReLU": (),
-    "Flatten": (),
+_LAYERS = {each.__name__: each for each in (nn.Conv1d, nn.Conv2d, nn.Linear, nn.ReLU, nn.Flatten)}
+
+
+def _listed(layers: Sequence[tuple[str, dict[str, Any]]]) -> nn.Module:
+    """v1 lists each net's layers."""
+    return nn.Sequential(*(_LAYERS[kind](**given) for kind, given in layers))
+
+
+def _vit(shape: Sequence[int], classes: int) -> nn.Module:
+    return fold_batch_norms(VisionTransformer(torch.zeros(2, *shape), classes, "convolutions"))
+
+
+_ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
+    "listed": _listed,
+    "cnn": lambda shape, classes: fold_batch_norms(cnn_layers(shape, classes)),
+    "mlp": mlp_layers,
+    "lstm": lstm_layers,
+    "vit": _vit,
+    "transformer": TextTransformer,
+    "resnet18-frozen": frozen.architecture,
 }
 
 
-def described(net: nn.Sequential) -> tuple[str, Arrays]:
-    """The layers as JSON, and the weights in half precision."""
-    kinds = [type(layer).__name__ for layer in net]
-    layers = [
-        [kind, {name: getattr(layer, name) for name in _ARGUMENTS[kind]}]
-        for kind, layer in zip(kinds, net, strict=True)
-    ]
-    weights = {name: each.numpy().astype(np.float16) for name, each in net.state_dict().items()}
-    if repr(built(json.dumps(layers), weights)) != repr(net):
-        raise ValueError(f"This net cannot be described by the arguments listed here: {net}")
-    return json.dumps(layers), weights
+def _learnt(net: nn.Module) -> nn.Module:
+    """All of a net but its downloaded weights."""
+    return net[-1] if isinstance(net, frozen.FrozenNet) else net
 
 
-def built(layers: str, weights: Arrays) -> nn.Sequential:
+def described(name: str, net: nn.Module, task: Task) -> tuple[str, Arrays]:
+    """The architecture as JSON, and the weights."""
+    options: dict[str, object] = {"classes": len(task.classes)}
+    if isinstance(net, TextTransformer):
+        options["words"] = list(net.tokenizer.vocabulary)
+    else:
+        options["shape"] = task.layout.shape
+    if isinstance(net, frozen.FrozenNet):
+        options["sha256"] = frozen.published_hash()
+    weights = {key: each.half().numpy() for key, each in _learnt(net).state_dict().items()}
+    return json.dumps({"name": name, "options": options}), weights
+
+
+def built(architecture: str, weights: Arrays) -> nn.Module:
     """In float32, with weights of its own: what one explainer does to it reaches no other."""
-    kinds = {kind: getattr(nn, kind) for kind in _ARGUMENTS}
-    with torch.device("meta"):  # No first weights are drawn, so the global generator stays put.
-        net = nn.Sequential(*(kinds[kind](**given) for kind, given in json.loads(layers)))
-    tensors = {name: torch.from_numpy(each.astype(np.float32)) for name, each in weights.items()}
-    faster = {
-        name: each.to(memory_format=torch.channels_last)
-        for name, each in tensors.items()
-        if each.ndim == 4
-    }
-    net.load_state_dict(tensors | faster, assign=True)
-    return net.eval()
+    about = json.loads(architecture)
+    with torch.random.fork_rng(devices=[]):
+        net = _ARCHITECTURES[about["name"]](**about["options"])
+    tensors = {key: torch.from_numpy(each.astype(np.float32)) for key, each in weights.items()}
+    _learnt(net).load_state_dict(tensors)
+    return channels_last(net).eval()

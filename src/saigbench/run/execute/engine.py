@@ -45,6 +45,10 @@ class _Context:
     unit: Prepared
     tell: Tell
 
+    @property
+    def budget(self) -> int | None:
+        return self.unit.record.budget or self.study.settings.budget
+
     def each(
         self, function: Callable[[str, int], Found], names: Iterable[str]
     ) -> dict[str, list[Found]]:
@@ -65,7 +69,7 @@ def _asked(at: _Context, name: str, check: str, index: int) -> dict[str, Any]:
         "model": at.unit.model(),
         "question": at.unit.problem(index).question,
         "seed": at.unit.record.seed,
-        "budget": at.study.settings.budget,
+        "budget": at.budget,
         "check": check,
     }
 
@@ -111,9 +115,7 @@ def _explained(at: _Context) -> list[ExplainerRecord]:
         ExplainerRecord(
             name=each.name,
             method=each.method,
-            options=dict(
-                each.settings(first.layout, at.study.settings.budget, len(first.background.rows))
-            ),
+            options=dict(each.settings(first.layout, at.budget, len(first.background.rows))),
             built_in=each.built_in,
             sweep=each.sweep,
             swept=dict(each.swept),
@@ -214,7 +216,7 @@ def _protocols(
             question=problem(index).question,
             answered=answered[index],
             explained=maps(name, index),
-            budget=at.study.settings.budget,
+            budget=at.budget,
             **shared,
         ).arrays
 
