@@ -95,13 +95,18 @@ class Result:
         return self._findings.overall
 
     @property
+    def track_comparisons(self) -> pd.DataFrame:
+        """Per track, the paired test of each added method against each reference method."""
+        return self._findings.track_comparisons
+
+    @property
     def sanity(self) -> pd.DataFrame:
         """How much of each score survives random weights, and a wrong class. Empty unless asked."""
         return self._findings.table("sanity")
 
     @property
     def sweeps(self) -> pd.DataFrame:
-        """Each swept value's score, and the inputs that it was picked for."""
+        """Each swept value's score, the inputs that it was picked for, and which is best."""
         return self._findings.table("sweeps")
 
     @property
@@ -147,10 +152,15 @@ class Result:
         files.write_own(Path(path), page(self._findings), mark="saigbench</title>")
         return Path(path)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write a run folder that `load` and `saigbench report` can open."""
+    def save(self, folder: str | PathLike[str], *, paper: bool = False) -> None:
+        """Write a run folder that `load` can open. With `paper`, add the LaTeX and Markdown tables
+        and the PDF figures that `saigbench report` writes."""
         with ownership.opened(Path(folder)) as opened:
             records.write(opened, self._findings)
+            if paper and not opened.published:  # Otherwise they have just been written again.
+                from saigbench.report.publish import for_a_paper
+
+                opened.publish(for_a_paper(self._findings))
 
     def __repr__(self) -> str:
         return terminal.as_text(self._findings)

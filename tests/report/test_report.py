@@ -9,9 +9,9 @@ import pytest
 from helpers import linear, small_net
 
 import saigbench as sb
-from saigbench.report import gallery
+from saigbench.report import gallery, publish
 
-pytestmark = [pytest.mark.pictures, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 NAMES = ["<script>alert(1)</script>", "=1+1", "a_b & 50%", r"$\input{x}$ | ../up"]
 
 
@@ -29,6 +29,7 @@ def hostile(tmp_path_factory):
     return folder
 
 
+@pytest.mark.pictures
 def test_names_stay_text_in_every_format(cli, hostile):
     cli("report", hostile)
     for page in ((hostile / "report.html").read_text(), sb.load(hostile)._repr_html_()):
@@ -49,13 +50,15 @@ def test_names_stay_text_in_every_format(cli, hostile):
     assert {path.read_bytes()[:4] for path in hostile.glob("figures/*")} == {b"%PDF"}
 
 
-def test_the_report_is_built_from_stored_results_alone(cli, hostile):
-    shutil.copytree(hostile, "copy", ignore=shutil.ignore_patterns("steps", "report.html"))
-    cli("report", "copy")
-    assert Path("copy/report.html").read_text() == (hostile / "report.html").read_text()
+@pytest.mark.pictures
+def test_the_report_is_built_from_stored_results_alone(hostile, tmp_path):
+    ignored = shutil.ignore_patterns("steps", "report.html")
+    again = sb.load(shutil.copytree(hostile, tmp_path / "copy", ignore=ignored))
+    assert again.report(tmp_path / "r.html").read_text() == (hostile / "report.html").read_text()
 
 
-def test_a_new_run_replaces_the_tables_of_the_last_and_keeps_the_users(cli):
+def test_a_new_run_replaces_the_tables_of_the_last_and_keeps_the_users(cli, monkeypatch):
+    monkeypatch.setattr(publish, "_figures", lambda findings: ())
     small = ["--samples", 3, "--train-size", 200, "--explainer", "gradient", "--out", "out"]
     cli("run", "--task", "table:step=zero", *small)
     cli("report", "out")

@@ -157,3 +157,15 @@ def test_the_count_of_correlated_pairs_is_the_true_one():
 def test_a_gist_needs_no_fact_but_the_methods():
     gists = (string.Formatter().parse(each.gist) for each in checks.WORDINGS.values())
     assert {field for gist in gists for _, field, _, _ in gist} == {None, "methods"}
+
+
+def test_a_review_of_texts_speaks_of_parts_and_keeps_reasons_that_cannot_be_scored():
+    def model(texts):
+        return np.array([len(text.split()) + 0.5 for text in texts])
+
+    found = sb.review(model, ["a b", "c d"], None, ["occlusion"], target="value", top=1)
+    assert found.scores.query("metric == 'top_set'").value.isna().all()
+    assert list(found.reasons.part) == list("abcd")
+    assert "if this one part is removed" in repr(found)
+    assert "this one value" not in found._repr_html_()
+    assert "one model" not in [each.check.kind for each in verdict.doubts(found._findings)]

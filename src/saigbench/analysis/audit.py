@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from saigbench.analysis.board import Board
 from saigbench.analysis.reasons import Reasons
 from saigbench.core.seeds import generator
 from saigbench.metrics.fit import effect_fit
-from saigbench.record import STORED
+from saigbench.record import BUDGET_ALLOWANCE, STORED
 from saigbench.scoring.controls import RETEST
 from saigbench.scoring.sanity import CHECKS
 
@@ -133,7 +133,8 @@ def _top_reasons(board: Board, reasons: Reasons) -> Iterator[Check]:
     for question in board.questions(board.rank_by):
         for name in question.tested:
             if question.methods[name] == "reference":
-                yield Check("reference", 1, facts={"question": question.name}, methods=(name,))
+                facts = {"question": (question.name, question.modality)}
+                yield Check("reference", 1, facts=facts, methods=(name,))
 
 
 def _faults(board: Board) -> Iterator[Check]:
@@ -163,6 +164,18 @@ def audit(board: Board) -> list[Check]:
         return [*_signal(board), *_top_reasons(board, board.reasons), *_faults(board)]
     checks = _accuracy, _in_distribution, _signal, _truth, _circularity, _faults
     return [found for check in checks for found in check(board)]
+
+
+def larger_budget(boards: Sequence[Board]) -> Iterator[Check]:
+    """Where the user's budget is above that for which a suite's reference methods were tuned."""
+    found: dict[int, dict[str, int]] = {}
+    for board in boards:
+        budget = board.budget or 0
+        within = (each.budget for each in board.curves if each.budget <= BUDGET_ALLOWANCE * budget)
+        if (theirs := max(within, default=budget)) < budget:
+            found.setdefault(budget, {})[board.title] = theirs
+    for budget, own in found.items():
+        yield Check("larger budget", budget, True, {"budgets": own})
 
 
 def _sanity(board: Board) -> Iterator[Check]:

@@ -9,16 +9,14 @@ import pandas as pd
 
 from saigbench.analysis.ranking import Ranking, Unranked
 from saigbench.analysis.reasons import Reasons
-from saigbench.analysis.sweeps import sweeps
+from saigbench.analysis.sweeps import Sweep, sweeps
 from saigbench.core.arrays import Arrays, Floats
 from saigbench.core.truth import KINDS, Kind
 from saigbench.modalities import modality_of
-from saigbench.record import ExplainerRecord, Record, joined
+from saigbench.record import BUDGET_ALLOWANCE, ExplainerRecord, Record, joined
 from saigbench.scoring import pooling
 from saigbench.scoring.controls import CONTROLS, PART_OCCLUSION
 from saigbench.stats.choice import HALVES
-
-_BUDGET_ALLOWANCE = 1.1
 
 
 def _mean_of_rows(grid: Floats) -> Floats:
@@ -34,7 +32,10 @@ def _rows_of(frame: pd.DataFrame, task: str, model: str) -> pd.DataFrame:
 class Board:
     def __init__(self, record: Record, task: str, model: str) -> None:
         self.task, self.model, self.manifest = task, model, record.manifest
-        self.title = f"{task} · {model}"
+        suite = self.manifest.suite
+        self.is_track = bool(suite and suite.tracks.get(task) == [task])
+        self.title = task if self.is_track else f"{task} · {model}"
+        self.curves = [each for each in (suite.curves if suite else ()) if each.task == task]
         self.units = [
             unit
             for unit in record.manifest.units
@@ -53,7 +54,8 @@ class Board:
             self.explainers.setdefault(explainer.name, []).append(explainer)
         scored = [each[0] for name, each in self.explainers.items() if not self.skipped(name)]
         direction = self.manifest.metrics[self.rank_by].direction
-        self.sweeps = list(sweeps(scored, self.tables, self.rank_by, direction))
+        self.sweeps: list[Sweep] = []  # To pick them needs `cost`, which reads this.
+        self.sweeps = list(sweeps(scored, self.tables, self.rank_by, direction, self._over_budget))
         self.names = [*self.explainers, *(sweep.name for sweep in self.sweeps)]
         """Of all methods, and of each sweep at its picked values."""
         for table in ("scores", "variants", "faithfulness") if self.sweeps else ():
@@ -83,6 +85,17 @@ class Board:
         picked = next((sweep.picked for sweep in self.sweeps if sweep.name == name), (name,))
         values = [getattr(each, what) for one in picked for each in self.explainers.get(one, [])]
         return float(np.mean(values)) if values and None not in values else np.nan
+
+    @property
+    def cost_unit(self) -> str:
+        """Of "evaluations" and "rows", the one that is known of more methods."""
+        return max(
+            ("evaluations", "rows"),
+            key=lambda unit: sum(self.cost(name, unit) > 0 for name in self.explainers),
+        )
+
+    def _over_budget(self, name: str) -> bool:
+        return bool(self.budget and self.cost(name, "evaluations") > BUDGET_ALLOWANCE * self.budget)
 
     @cached_property
     def failures(self) -> Counter[tuple[str, str]]:
@@ -150,7 +163,7 @@ class Board:
             return "skipped"
         if name in self._answerless:
             return "failed"
-        if self.budget and self.cost(name, "evaluations") > _BUDGET_ALLOWANCE * self.budget:
+        if self._over_budget(name):
             return "over budget"
         # The best of a sweep's values would be picked on its own scores.
         swept = any(name in sweep.values for sweep in self.sweeps)
@@ -180,7 +193,7 @@ class Board:
         return self._grids(self.tables["scores"])
 
     def _rankings(self, grids: dict[str, dict[str, Floats]], kind: Kind) -> dict[str, Ranking]:
-        methods = {name: self._unranked(name, kind) for name in self.names}
+        methods, suite = {n: self._unranked(n, kind) for n in self.names}, self.manifest.suite
         return {
             metric: Ranking(
                 grids.get(metric, {}),
@@ -188,6 +201,9 @@ class Board:
                 scale,
                 methods,
                 self.title,
+                "track" if self.is_track else "task",
+                entrants=tuple(suite.entrants) if suite else None,
+                modality=self.units[0].layout.modality,
                 shared_inputs=self.units[0].shared_inputs,
                 focus=self.manifest.settings.get("focus"),
                 luck={k[3:]: v for k, v in self.arrays(f"luck {kind} {metric}").items()},
@@ -237,10 +253,15 @@ class Board:
         return list(dict.fromkeys([self.rank_by, *scored]))
 
     @property
+    def answered(self) -> list[str]:
+        """The methods with attributions of their own, best first."""
+        usable = (n for n in self.main.standings if not (self.skipped(n) or n in self._answerless))
+        return [name for name in usable if name in self.explainers]
+
+    @property
     def answering(self) -> list[str]:
-        """The methods with attributions of their own that could be scored, best first."""
-        answered = (name for name in self.main.scored if name not in self._answerless)
-        return [name for name in answered if name in self.explainers]
+        """Those of them that could be scored."""
+        return [name for name in self.answered if name in self.main.means]
 
     @property
     def controls(self) -> list[str]:

@@ -74,6 +74,7 @@ def _sweeps(board: Board) -> Iterator[Row]:
                 "low": low,
                 "high": high,
                 "picked_for": " and ".join(halves),
+                "best": name == sweep.best,
             }
 
 
@@ -114,7 +115,7 @@ _TABLES: dict[str, tuple[Callable[[Board], Iterable[Row]], str]] = {
     ),
     "pooling": (_pooling, "seed explainer even odd"),
     "sanity": (sanity.rows, "explainer check metric score rerun survives"),
-    "sweeps": (_sweeps, "sweep explainer values mean low high picked_for"),
+    "sweeps": (_sweeps, "sweep explainer values mean low high picked_for best"),
     "costs": (_costs, "explainer rows seconds skipped evaluations over_budget"),
     "sensitivity": (
         lambda board: sensitivity.rows(board, board.rankings),
@@ -136,32 +137,54 @@ class Findings:
         self.boards = [Board(record, *pair) for pair in pairs]
         self._tables: dict[str, pd.DataFrame] = {}
 
-    @cached_property
-    def tracks(self) -> dict[Ranking, list[Board]]:
+    @property
+    def by_track(self) -> bool:
+        """Whether this is a benchmark in which each track is one task."""
+        return bool(self.boards) and all(board.is_track for board in self.boards)
+
+    @property
+    def tuning(self) -> bool:
+        """Whether this is of a suite's tuning split, whose figures are not to be cited."""
+        return bool(self.manifest.suite and self.manifest.suite.split == "tune")
+
+    def tracks_by(self, metric: str) -> dict[Ranking, list[Board]]:
         """Each track's overall ranking, with those of its tasks that were run."""
         found = {}
         for name, tasks in (self.manifest.suite.tracks if self.manifest.suite else {}).items():
             if boards := [board for board in self.boards if board.task in tasks]:
-                found[tracks.overall(name, boards, len(boards) == len(tasks))] = boards
+                found[tracks.overall(name, boards, len(boards) == len(tasks), metric)] = boards
         return found
 
     @cached_property
-    def rankings(self) -> list[Ranking]:
+    def tracks(self) -> dict[Ranking, list[Board]]:
+        return self.tracks_by(self.manifest.settings["rank_by"])
+
+    def rankings_by(self, metric: str) -> list[Ranking]:
         """Those that give the answer. A whole track stands for its tasks."""
-        whole = {track: boards for track, boards in self.tracks.items() if track.means}
+        every = self.tracks if metric == self.manifest.settings["rank_by"] else None
+        whole = {t: own for t, own in (every or self.tracks_by(metric)).items() if t.means}
         rest = (board for board in self.boards if all(board not in own for own in whole.values()))
         asked = (
             replace(each, model=board.model) if self.boards[1:] and board.reasons else each
             for board in rest
-            for each in board.questions(board.rank_by)
+            for each in board.questions(metric)
         )
         return [*whole, *asked]
 
     @cached_property
+    def rankings(self) -> list[Ranking]:
+        return self.rankings_by(self.manifest.settings["rank_by"])
+
+    @cached_property
     def own(self) -> list[str]:
-        """The methods that the user asked about: the focus, and those that joined a suite's."""
+        """The methods that the user asked about: the focus, and those that joined a suite's.
+
+        A sweep stands for its values.
+        """
         entrants = self.manifest.suite.entrants if self.manifest.suite else ()
-        return list(dict.fromkeys(filter(None, [self.manifest.settings.get("focus"), *entrants])))
+        sweeps = {name: each.sweep for name, each in self.manifest.explainers.items()}
+        names = [self.manifest.settings.get("focus"), *(sweeps.get(n) or n for n in entrants)]
+        return list(dict.fromkeys(filter(None, names)))
 
     @cached_property
     def audit(self) -> dict[Board, list[Check]]:
@@ -179,13 +202,17 @@ class Findings:
                 found[board] += (Check("weak task", methods=(n,)) for n in self.own if n in weak)
         return found
 
+    def _frame(self, rows: list[Row], columns: str) -> pd.DataFrame:
+        frame = pd.DataFrame(rows, columns=columns.split())
+        return frame.assign(split="tune") if self.tuning else frame
+
     def frame(self, rows_of: Callable[[Board], Iterable[Row]], columns: str) -> pd.DataFrame:
         rows = [
             {"task": board.task, "model": board.model} | row
             for board in self.boards
             for row in rows_of(board)
         ]
-        return pd.DataFrame(rows, columns=["task", "model", *columns.split()])
+        return self._frame(rows, f"task model {columns}")
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the tables of a `Result`."""
@@ -200,7 +227,7 @@ class Findings:
     @cached_property
     def reasons(self) -> pd.DataFrame:
         """With a column `model` where several reviews were joined."""
-        found = {b.model: b.reasons.table(b.answering) for b in self.boards if b.reasons}
+        found = {b.model: b.reasons.table(b.answered) for b in self.boards if b.reasons}
         if len(found) > 1:
             return pd.concat(found, names=["model"]).reset_index("model").reset_index(drop=True)
         columns = ["sample", "explainer", "part", "attribution", "truth", "unit"]
@@ -210,21 +237,19 @@ class Findings:
     def overall(self) -> pd.DataFrame:
         """Per track, the methods that gave an answer on any of its tasks."""
         rows = [
-            (
-                track.name,
-                name,
-                each.mean,
-                *each.interval,
-                each.group,
-                tasks,
-                name not in track.means,
-            )
+            {"track": track.name, "explainer": name, "mean": each.mean, "group": each.group}
+            | dict(zip(("low", "high"), each.interval, strict=True))
+            | {"tasks": tasks, "partial": name not in track.means}
             for track in self.tracks
             for name, each in track.standings.items()
             if (tasks := tracks.covered(track, name)) and each.unranked != "failed"
         ]
-        columns = ["track", "explainer", "mean", "low", "high", "group", "tasks", "partial"]
-        return pd.DataFrame(rows, columns=columns)
+        return self._frame(rows, "track explainer mean low high group tasks partial")
+
+    @property
+    def track_comparisons(self) -> pd.DataFrame:
+        rows = [{"track": t.name} | row for t in self.tracks for row in t.against_references]
+        return self._frame(rows, "track explainer other difference low high p p_holm significant")
 
     @cached_property
     def agreement(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal
 
 import numpy as np
@@ -36,7 +36,7 @@ class Standing:
     interval: tuple[float, float]
     unranked: Unranked
     group: str
-    """Two methods share a letter exactly if neither beats the other."""
+    """Two methods that have letters share one exactly if neither beats the other."""
     above_baselines: bool
     above_class_average: bool
     place: int | None = None
@@ -57,16 +57,19 @@ class Ranking:
     name: str = ""
     about: Literal["task", "track", "question"] = "task"
     tasks: tuple["Ranking", ...] = ()
-    """Of a track."""
+    """Of a track that has several."""
     shared_inputs: bool = False
     focus: str | None = None
     """The method whose tests against the others are corrected on their own."""
+    entrants: tuple[str, ...] | None = None
+    """In a suite, the methods that were added to its reference methods."""
     baseline_names: tuple[str, ...] = FLOORS
     within_seeds: bool = False
     luck: Mapping[str, Floats] = field(default_factory=dict)
     """How far the draw of background rows widens a method's interval, down and up."""
     model: str = ""
     """Of a question, where several models are asked it."""
+    modality: str = ""
 
     @cached_property
     def on_each_model(self) -> "Ranking":
@@ -206,15 +209,33 @@ class Ranking:
         ]
 
     @cached_property
+    def lettered(self) -> list[str]:
+        """The tested methods, less a suite's entrants, which must change nobody's letters."""
+        return [name for name in self.tested if name not in (self.entrants or ())]
+
+    @cached_property
+    def against_references(self) -> list[Row]:
+        """Each entrant against each reference method, corrected entrant by entrant."""
+        added = (name for name in self.tested if name not in self.lettered)
+        return [row for name in added for row in self._corrected(product([name], self.lettered))]
+
+    @cached_property
     def _all_pairs(self) -> list[Row]:
-        return self._corrected(combinations(self.tested, 2))
+        added = [name for name in self.tested if name not in self.lettered]
+        among = (self._corrected(combinations(names, 2)) for names in (added, self.lettered))
+        return [*self.against_references, *(row for rows in among for row in rows)]
 
     @cached_property
     def comparisons(self) -> list[Row]:
         """The focus against each other method, or else every pair, with Holm's correction."""
         if self.focus is None or self.focus not in self.tested:
             return self._all_pairs
-        return self._corrected((self.focus, other) for other in self.tested if other != self.focus)
+        pairs = [(self.focus, other) for other in self.tested if other != self.focus]
+        if self.entrants is None:
+            return self._corrected(pairs)
+        # A suite's corrections are the same whatever the focus, which only picks the rows.
+        rows = {frozenset((row["explainer"], row["other"])): row for row in self._all_pairs}
+        return [rows[frozenset(pair)] | self._test(*pair) for pair in pairs]
 
     def wins(self, comparisons: list[Row]) -> set[tuple[str, str]]:
         """(winner, loser) for every significant difference."""
@@ -231,7 +252,7 @@ class Ranking:
         """Of every method, best first."""
         # The correction over all pairs is the stricter, so it adds no win to the focus's own.
         wins = self.wins(self.comparisons) | self.wins(self._all_pairs)
-        groups, found = letters(self.tested, wins), {}
+        groups, found = letters(self.lettered, wins), {}
         for name in dict.fromkeys([*self.scored, *self.methods]):
             found[name] = Standing(
                 name,

@@ -1,4 +1,4 @@
-"""A suite's track: several tasks, with one overall ranking."""
+"""A suite's track: one overall ranking of its tasks."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ FLOOR = "floor"
 
 def covered(track: Ranking, name: str) -> int:
     """On how many of the tasks a method has scores."""
-    return sum(name in task.means for task in track.tasks)
+    return sum(name in task.means for task in track.tasks or [track])
 
 
 def _unranked(name: str, tasks: list[Ranking], complete: bool) -> Unranked:
@@ -26,13 +26,16 @@ def _unranked(name: str, tasks: list[Ranking], complete: bool) -> Unranked:
     return "" if complete and all(name in task.means for task in tasks) else "partial"
 
 
-def overall(name: str, boards: list[Board], complete: bool) -> Ranking:
+def overall(name: str, boards: list[Board], complete: bool, metric: str) -> Ranking:
     """A row holds one seed's inputs of every task, so tests count seeds and not tasks.
 
     A mean over some tasks would favour whoever skips the hard ones, so it takes all or none.
     `complete` says whether all of the track's tasks were run.
     """
-    tasks, scores = [replace(board.main, name=board.task) for board in boards], {}
+    if boards[0].is_track:
+        return boards[0].rankings[metric]
+    tasks, scores = [replace(board.rankings[metric], name=board.task) for board in boards], {}
+    complete = complete and all(task.baselines for task in tasks)
     for each in tasks[0].means if complete else ():
         is_baseline = each in FLOORS and each not in tasks[0].methods
         if not is_baseline and all(each in task.means for task in tasks):

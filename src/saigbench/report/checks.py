@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from saigbench.analysis.audit import Check
-from saigbench.report.words import QUESTIONS, listed, options_text
+from saigbench.report.words import listed, options_text, question
 from saigbench.scoring.sanity import WEIGHTS
 
 
@@ -201,6 +201,18 @@ WORDINGS = {
         "{methods} spent {value:,.0f} model evaluations per input, and the budget is {budget:,}. "
         "It keeps its score, and has no place in the ranking.",
     ),
+    "larger budget": Wording(
+        "budget",
+        "the reference methods had a smaller budget than yours",
+        "The budget here is {value:,} model evaluations, but the reference methods were tuned and "
+        "run at a smaller one: {budgets}. That favours the added methods.",
+    ),
+    "tuning": Wording(
+        "split",
+        "this is the tuning split",
+        "These figures are of the tuning split, which is for choosing options. Do not cite them: "
+        "run the test split with the options that you chose.",
+    ),
     "unfinished": Wording("error", "some work did not finish", "Seed {seed} raised {error}"),
     "note": Wording("", "", "{text}"),
     "retest": Wording(
@@ -257,7 +269,8 @@ _SPELLINGS: Mapping[str, Callable[[Any], object]] = {
     "others": lambda names: listed(names, 20) or None,
     "ways": " or ".join,
     "pairs": _pairs,
-    "question": QUESTIONS.get,
+    "question": lambda asked: question(*asked),
+    "budgets": lambda own: listed([f"{budget:,} on {name}" for name, budget in own.items()], 99),
     "even": options_text,
     "odd": options_text,
     "check": lambda check: check if check == WEIGHTS else f"a {check}",

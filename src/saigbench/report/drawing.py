@@ -14,6 +14,8 @@ from matplotlib.textpath import text_to_path
 
 from saigbench.core.arrays import Floats
 from saigbench.modalities.modality import Modality, Panel
+from saigbench.record import Manifest
+from saigbench.report.words import TUNING
 
 MARK = "Drawn by saigbench"
 """In each picture's metadata, so that it can be told from a file of the user's."""
@@ -59,6 +61,14 @@ def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format=kind, dpi=dpi, metadata={"Creator": MARK})
     return content.getvalue()
+
+
+def blank(size: tuple[float, float], manifest: Manifest) -> Figure:
+    """A figure for scores, which says so if they are of a tuning split."""
+    figure = Figure(size, layout="constrained")
+    if manifest.suite and manifest.suite.split == "tune":
+        figure.suptitle(TUNING, fontsize=8.5, weight="bold")
+    return figure
 
 
 def lines(texts: Iterable[str]) -> int:

@@ -16,7 +16,7 @@ class Exported:
     table: Table
     heading: str
     warnings: list[tuple[str, str]]
-    """What each is about, and its text."""
+    """The task that each is about, if any, and its text."""
 
 
 def inert(value: object) -> object:
@@ -34,20 +34,33 @@ def file_name(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60]
 
 
-def _md(text: str) -> str:
+def markdown_text(text: str) -> str:
     entities = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"([\\`*_|\[\]$~])", r"\\\1", " ".join(entities.splitlines()))
 
 
 def markdown(exported: Exported) -> str:
     def cell_text(cell: Cell) -> str:
-        text = f"**{_md(cell.text)}**" if cell.strong else _md(cell.text)
-        return " ".join(filter(None, [text, cell.detail, _md(cell.mark)]))
+        text = f"**{markdown_text(cell.text)}**" if cell.strong else markdown_text(cell.text)
+        return " ".join(filter(None, [text, cell.detail, markdown_text(cell.mark)]))
 
     table = exported.table
-    rows = [list(map(_md, table.headings))]
+    rows = [list(map(markdown_text, table.headings))]
     rows.append(["---:" if table.is_numeric(n) else "---" for n in range(len(table.header))])
     rows += [list(map(cell_text, row)) for row in table.rows + table.controls]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    warnings = [f"> **Warning** ({_md(where)}): {_md(text)}" for where, text in exported.warnings]
-    return "\n\n".join([f"### {_md(exported.heading)}", grid, _md(table.caption), *warnings]) + "\n"
+    warnings = [
+        f"> **Warning**{where and f' ({markdown_text(where)})'}: {markdown_text(text)}"
+        for where, text in exported.warnings
+    ]
+    return (
+        "\n\n".join(
+            [
+                f"### {markdown_text(exported.heading)}",
+                grid,
+                markdown_text(table.caption),
+                *warnings,
+            ]
+        )
+        + "\n"
+    )

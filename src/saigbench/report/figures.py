@@ -7,32 +7,24 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from saigbench.analysis.board import Board
+from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking
 from saigbench.analysis.sweeps import Sweep
 from saigbench.report import leaderboards, words
-from saigbench.report.drawing import DISTINCT, inches, lines, styled
-from saigbench.scoring.controls import PART_OCCLUSION
+from saigbench.report.drawing import DISTINCT, blank, inches, lines, styled
 
 _BLUE, _GREY, _RED = DISTINCT[4], DISTINCT[5], DISTINCT[3]
 _KEY = "Dashed: the best model-free baseline. Blue beats it. Hollow has no place."
 _TITLE, _LABEL = 22, 40
 """Characters in a line."""
-_COSTS = {"evaluations": "model evaluations", "rows": "forward passes", "seconds": "seconds"}
-
-
-def _dot(axes: Axes, ranking: Ranking, name: str, x: float, y: float) -> str:
-    """Draw a method, and return its colour."""
-    colour = _BLUE if name in ranking.above_baselines else _GREY
-    face = colour if name in ranking.rivals else "white"
-    axes.plot(x, y, "o", color=colour, markerfacecolor=face, markersize=4, zorder=3)
-    return colour
 
 
 @styled()
-def results(rankings: list[Ranking]) -> Figure:
+def results(findings: Findings) -> Figure | None:
+    if not (rankings := [each for each in findings.rankings if each.scored]):
+        return None
     names = [n for n in leaderboards.order(rankings) if any(n in each.means for each in rankings)]
     labels = [fill(name, _LABEL) for name in names]
     titles = [fill(words.title(each), _TITLE) for each in rankings]
@@ -40,12 +32,14 @@ def results(rankings: list[Ranking]) -> Figure:
     across = math.ceil(len(rankings) / down)
     width = inches(labels, 8) + 0.3 + across * max(1.8, inches(titles, 8.5) + 0.2, 4.6 / across)
     height = len(labels) * (0.07 + 0.13 * lines(labels)) + 0.4 + 0.15 * lines(titles)
-    figure = Figure((width, 0.45 + down * height), layout="constrained")
+    figure = blank((width, 0.45 + down * height), findings.manifest)
     grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).flat
     for axes, ranking, title in zip(grid[: len(rankings)], rankings, titles, strict=True):
         for name in ranking.scored:
             row = names.index(name)
-            colour = _dot(axes, ranking, name, ranking.means[name], row)
+            colour = _BLUE if name in ranking.above_baselines else _GREY
+            face = colour if name in ranking.rivals else "white"
+            axes.plot(ranking.means[name], row, "o", color=colour, mfc=face, markersize=4, zorder=3)
             axes.plot(ranking.interval(name), [row, row], color=colour, linewidth=1.2)
         axes.axvline(ranking.floor, color=_RED, linestyle="--", linewidth=1)
         axes.set(ylim=(len(names) - 0.5, -0.5), axisbelow=True, title=title)
@@ -55,45 +49,6 @@ def results(rankings: list[Ranking]) -> Figure:
     for unused in grid[len(rankings) :]:
         unused.set_axis_off()
     figure.supxlabel(f"{words.arrow(rankings[0])}\n{_KEY}", fontsize=8)
-    return figure
-
-
-@styled()
-def quality_by_cost(board: Board) -> Figure | None:
-    """In the first unit of cost that is known of the most methods. None where none is known."""
-    main = board.main
-    known = {what: [n for n in main.scored if board.cost(n, what) > 0] for what in _COSTS}
-    counted = max(("evaluations", "rows"), key=lambda what: len(known[what]))
-    what = counted if known[counted] else "seconds"
-    if not (names := known[what]):
-        return None
-    unknown = [name for name in main.scored if name not in names]
-    if PART_OCCLUSION in main.means and board.cost(PART_OCCLUSION, what) > 0:
-        names.append(PART_OCCLUSION)
-    names.sort(key=main.means.__getitem__)
-    labels = [fill(name, _LABEL) for name in names]
-    size = np.array([4.9 + inches(labels, 8), max(2.8, 1 + 0.15 * len(names) * lines(labels))])
-    figure = Figure(tuple(size))
-    axes = figure.add_axes(tuple(np.array([0.6, 0.75, 4, size[1] - 0.85]) / np.tile(size, 2)))
-    # Methods of one cost often score alike, so the names stand in a column, in order of score.
-    for row, (name, label) in enumerate(zip(names, labels, strict=True)):
-        point = board.cost(name, what), main.means[name]
-        colour = _dot(axes, main, name, *point)
-        axes.plot([point[0]] * 2, main.interval(name), color=colour, linewidth=1)
-        line = {"arrowstyle": "-", "color": "#cccccc", "linewidth": 0.5, "relpos": (0, 0.5)}
-        at = 1.05, (row + 0.5) / len(names)
-        axes.annotate(label, point, at, textcoords="axes fraction", va="center", arrowprops=line)
-    axes.axhline(main.floor, color=_RED, linestyle="--", linewidth=1)
-    unit = f"{_COSTS[what]} per explanation"
-    if board.budget and what == "evaluations":
-        axes.axvline(board.budget, color="black", linestyle=":", linewidth=1)
-        unit += " (dotted: the budget)"
-    costs = np.log10([board.cost(name, what) for name in names])
-    span = 10 ** np.floor(costs.min()) / 1.5, 10 ** np.ceil(costs.max()) * 1.5
-    axes.set(xscale="log", xlim=span, xlabel=unit, ylabel=words.arrow(main))
-    axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,g}"), minor_formatter=NullFormatter())
-    left_out = f"\nOf unknown cost: {words.listed(unknown, 3)}." if unknown else ""
-    figure.text(0.6 / size[0], 0.05 / size[1], _KEY + left_out, fontsize=7)
     return figure
 
 
@@ -137,7 +92,7 @@ def sweeps(board: Board) -> Figure | None:
     if not (across := min(len(board.sweeps), 3)):
         return None
     down = math.ceil(len(board.sweeps) / across)
-    figure = Figure((3.6 * across, 3 * down), layout="constrained")
+    figure = blank((3.6 * across, 3 * down), board.manifest)
     for place, sweep in enumerate(board.sweeps, 1):
         _sweep(figure.add_subplot(down, across, place), board.main, sweep)
     return figure

@@ -54,7 +54,7 @@ def facts(board: Board) -> dict[str, str]:
         "Model": f"{unit.model} (fingerprint {unit.model_key[:12]})",
         "Rows": f"{unit.samples:,}{rows} (fingerprint {unit.rows_key[:12]})",
         "Background": f"{drawn}, seed {unit.seed}" if unit.whole_background else "",
-        "Ground truth": f"{words.QUESTIONS[board.kind]}, in {unit.truth_unit}",
+        "Ground truth": f"{words.question(board.kind, unit.layout.modality)}, in {unit.truth_unit}",
         "Never a reason": ", ".join(fixed),
         "Stored answers": ", ".join(stored),
         "Cost": verdict.cost(board),

@@ -48,11 +48,16 @@ def worst(board: Board, name: str) -> dict[str, Arrays]:
 def _panels(board: Board, arrays: Arrays) -> list[tuple[str, Floats]]:
     titles = {"input": "input", "truth": "ground truth"}
     panels = [(title, arrays[key]) for key, title in titles.items() if key in arrays]
-    for name in board.main.scored:
-        if (values := arrays.get(f"by {name}")) is not None:
-            score = words.figure(board.main.scores[name][0, arrays["sample"]])
-            scored = f"{fill(board.rank_by, _TITLE)} {score if values.any() else 'failed'}"
-            panels.append((f"{fill(name, _TITLE)}\n{scored}", values))
+    names = [name for name in board.main.scored if f"by {name}" in arrays]
+    if own := [name for name in names if name in (board.main.entrants or ())]:
+        # Drawing takes most of a report's time, so of a suite's own methods the best fill one row.
+        best = [name for name in names if name not in own]
+        names = (own + best)[: max(_ACROSS - len(panels), len(own))]
+    for name in names:
+        values = arrays[f"by {name}"]
+        score = words.figure(board.main.scores[name][0, arrays["sample"]])
+        scored = f"{fill(board.rank_by, _TITLE)} {score if values.any() else 'failed'}"
+        panels.append((f"{fill(name, _TITLE)}\n{scored}", values))
     return panels
 
 

@@ -30,27 +30,43 @@ _ESCAPES = {char: f"\\{char}" for char in "&%$#_{}"} | {
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa mu nu xi pi rho sigma tau phi omega"
 _ESCAPES |= {lookup(f"GREEK SMALL LETTER {name}"): f"$\\{name}$" for name in _GREEK.split()}
 _ESCAPES["λ"] = r"$\lambda$"  # Unicode spells it without the b.
-_COLUMNS, _ROWS = 4, 36
-"""Of one table, beside its column of names. Further ones continue in another table."""
-_NAMES = 0.26
-"""The first column's share of the line."""
+_ROWS = 40
+"""Of one table. Further ones continue in another."""
+_ONE_COLUMN, _TWO_COLUMNS = 345, 469
+"""The width of the article class's text, in points. Few styles have less."""
+_GAP = 5
+"""Between columns, in points."""
+_WORDS, _NAMES = 0.17, 0.3
+"""The most of a line that a column of words may claim, and that names get where there is room."""
+_WIDTHS = {
+    "il.,:[]": 2.4,
+    "fj- ": 2.85,
+    "rst": 3.35,
+    "cez": 3.8,
+    "ago0123456789": 4.25,
+    "mw%±<=": 6.8,
+}
+_POINTS = {char: width for chars, width in _WIDTHS.items() for char in chars}
 _LONG_WORD = 11
 _LAST_LATIN = "\u017f"
 
 
-def _text(text: str) -> str:
+def latex_text(text: str) -> str:
     """Two hyphens, as in a flag, are kept from becoming a dash."""
     pieces = re.split("(?<=-)(?=-)", text)
     return "{}".join("".join(_ESCAPES.get(char, char) for char in piece) for piece in pieces)
+
+
+def _pieces(word: str) -> list[str]:
+    """TeX hyphenates neither a cell's first word nor one with symbols, unless it is told to."""
+    return ["", *re.split(r"(?<=[_:=,/])(?=\w)", word)] if len(word) > _LONG_WORD else [word]
 
 
 def _name(text: str, names: Mapping[str, str]) -> str:
     """Only a name given with `latex =` is not escaped."""
 
     def breakable(word: str) -> str:
-        # TeX hyphenates neither a cell's first word nor one with symbols, unless it is told to.
-        pieces = ["", *re.split(r"(?<=[_:=,/])(?=\w)", word)] if len(word) > _LONG_WORD else [word]
-        return r"\hspace{0pt}".join(map(_text, pieces))
+        return r"\hspace{0pt}".join(map(latex_text, _pieces(word)))
 
     spelled = (
         f"{{{names[name]}}}" if name in names else " ".join(map(breakable, name.split()))
@@ -60,11 +76,57 @@ def _name(text: str, names: Mapping[str, str]) -> str:
 
 
 def _number(cell: Cell) -> str:
-    text, detail = ("$-$".join(map(_text, each.split("-"))) for each in (cell.text, cell.detail))
+    text, detail = (
+        "$-$".join(map(latex_text, each.split("-"))) for each in (cell.text, cell.detail)
+    )
     text = rf"\textbf{{{text}}}" if cell.strong else text
     if cell.detail:
-        text += rf" \mbox{{\scriptsize {detail}}}"
+        box = "" if cell.detail[0].isalpha() else r"\mbox"
+        text += rf" {box}{{\scriptsize {detail}}}"
     return text + ("$^{{{}}}$".format(cell.mark.replace("†", r"\dagger")) if cell.mark else "")
+
+
+def _points(text: str) -> float:
+    """About its width in an 8-point font."""
+    return sum(_POINTS.get(char, 7.1 if char.isupper() else 4.75) for char in text)
+
+
+def _share(table: Table, column: int, wrap: bool) -> float:
+    """Of the line, so that nothing sticks out of a one-column page. With `wrap`, an interval may
+    stand below its figure there, though never on a two-column page."""
+    cells, least, whole = table.cells(column), [0.0], [0.0]
+    texts = (cell.text if cell.value is None else cell.detail for cell in cells)
+    for word in " ".join([table.header[column], *texts]).split():
+        for piece in _pieces(word):
+            least += (_points(each[:_LONG_WORD]) for each in re.split("(?<=-)", piece))
+    for cell in cells:
+        if cell.value is None:
+            whole.append(min(_points(cell.text), _WORDS * _TWO_COLUMNS - _GAP))
+            continue
+        figure = _points(cell.text.lstrip("-").replace("-", "±")) * (1.15 if cell.strong else 1)
+        # Words in place of an interval are rare, so they may take a second line.
+        detail = 0 if cell.detail[:1].isalpha() else 0.94 * _points(cell.detail.replace("-", "±"))
+        rest = detail + 4 * len(cell.mark)
+        whole.append(figure + (3 if detail else 0) + rest)
+        least += (figure, rest) if wrap else whole[-1:]
+    return max((max(least) + _GAP) / _ONE_COLUMN, (max(whole) + _GAP) / _TWO_COLUMNS)
+
+
+def _shares(table: Table) -> list[float]:
+    """Cells wrap only where that keeps the table whole."""
+    roomy, tight = (
+        [_share(table, n, wrap) for n in range(len(table.header))] for wrap in (False, True)
+    )
+    return tight if sum(tight) <= 1 < sum(roomy) else roomy
+
+
+def _stretched(table: Table, shares: dict[int, float]) -> dict[int, float]:
+    """What is left of the line goes to the names, and then to all, until none would wrap."""
+    names = (max(_points(cell.text) for cell in table.cells(0)) + _GAP) / _TWO_COLUMNS
+    wanted = min(names, _NAMES) - shares[0]
+    shares = shares | {0: shares[0] + max(0, min(wanted, 1 - sum(shares.values())))}
+    stretch = min(0.995 / sum(shares.values()), _TWO_COLUMNS / _ONE_COLUMN)
+    return {column: share * stretch for column, share in shares.items()}
 
 
 def _paragraph(share: float) -> str:
@@ -72,9 +134,9 @@ def _paragraph(share: float) -> str:
 
 
 def _tabular(
-    table: Table, columns: list[int], start: int, names: Mapping[str, str]
+    table: Table, shares: dict[int, float], start: int, names: Mapping[str, str]
 ) -> Iterator[str]:
-    share = (1 - _NAMES) / _COLUMNS
+    """`shares` holds the columns to show."""
 
     def line(texts: list[str]) -> str:
         return " & ".join(rf"\raggedright {text}" for text in texts) + r" \tabularnewline"
@@ -85,42 +147,41 @@ def _tabular(
         # A minus sign hangs to the left, so that the digits line up.
         return _number(own).replace("$-$", r"\makebox[0pt][r]{$-$}", 1 if own.text[0] == "-" else 0)
 
-    yield rf"\begin{{tabular}}{{{_paragraph(_NAMES)}*{{{len(columns)}}}{{{_paragraph(share)}}}}}"
+    yield rf"\begin{{tabular}}{{{''.join(map(_paragraph, shares.values()))}}}"
     yield r"\toprule"
     if any(table.over):
-        spans = [(text, len(list(own))) for text, own in groupby(table.over[n] for n in columns)]
+        groups = groupby(shares, table.over.__getitem__)
+        spans = [(text, [shares[n] for n in own]) for text, own in groups]
         cells = (
-            rf"\multicolumn{{{span}}}{{{_paragraph(span * share)}}}"
+            rf"\multicolumn{{{len(own)}}}{{{_paragraph(sum(own))}}}"
             rf"{{\raggedright {_name(text, names)}}}"
-            for text, span in spans
+            for text, own in spans
         )
-        yield " & ".join(["", *cells]) + r" \tabularnewline"
-    yield line([_name(table.header[n], names) for n in (0, *columns)])
+        yield " & ".join(cells) + r" \tabularnewline"
+    yield line([_name(table.header[n], names) for n in shares])
     for number, row in enumerate((table.rows + table.controls)[start : start + _ROWS], start):
         if number in (start, len(table.rows)):
             yield r"\midrule"
-        yield line([cell(row[n]) for n in (0, *columns)])
+        yield line([cell(row[n]) for n in shares])
     yield from (r"\bottomrule", r"\end{tabular}")
 
 
 def latex(exported: Exported, label: str, names: Mapping[str, str]) -> str:
     table, lines = exported.table, [r"% Needs \usepackage{booktabs}."]
-    caption = rf"\caption{{{_name(exported.heading, names)}. {_text(table.caption)}}}"
+    caption = rf"\caption{{{_name(exported.heading, names)}. {latex_text(table.caption)}}}"
     caption += f"\n\\label{{tab:{label}}}"
     warnings = [
-        rf"\par\textbf{{Warning}} ({_name(where, names)}): {_text(text)}"
+        rf"\par\textbf{{Warning}}{where and f' ({_name(where, names)})'}: {latex_text(text)}"
         for where, text in exported.warnings
     ]
-    # Columns under one heading stay together, where they fit one table.
-    group = table.over.count(table.over[-1]) if any(table.over) else 1
-    size, columns = _COLUMNS // group * group or _COLUMNS, list(range(1, len(table.header)))
+    shares = _shares(table)
     rows = len(table.rows + table.controls)
-    for first, start in product(range(0, len(columns), size), range(0, rows or 1, _ROWS)):
+    for columns, start in product(table.pieces(shares, 1), range(0, rows, _ROWS)):
         lines += [r"\begin{table*}", r"\centering\setlength{\belowcaptionskip}{4pt}", caption]
-        lines.append(r"\small\setlength{\tabcolsep}{3pt}")
-        lines += _tabular(table, columns[first : first + size], start, names)
+        lines.append(rf"\footnotesize\setlength{{\tabcolsep}}{{{_GAP / 2}pt}}")
+        lines += _tabular(table, _stretched(table, {n: shares[n] for n in columns}), start, names)
         if warnings:
-            lines += [r"\par\smallskip\footnotesize\raggedright", *warnings]
+            lines += [r"\par\smallskip\raggedright", *warnings]
         lines.append("\\end{table*}\n")
         applies = "caption and warnings apply" if exported.warnings else "caption applies"
         caption = rf"\caption{{Continues Table~\ref{{tab:{label}}}, whose {applies}.}}"

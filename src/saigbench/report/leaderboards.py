@@ -23,6 +23,10 @@ _BESIDE = "sign_agreement"
 """Shown beside the metric that ranks, which may be blind to a map's offset and so to its signs."""
 _NAME: Column[str] = Column("explainer", str)
 _GROUPS = "Methods that share a letter cannot be told apart (paired, Holm-corrected, 5%)."
+_SUITE_GROUPS = (
+    "Reference methods that share a letter cannot be told apart (paired, Holm-corrected, 5%). An "
+    "added method shows how many of them it beats/is level with/is beaten by."
+)
 _MARKS = (
     "Bold: the best method that beats the model-free baselines. *: beats every model-free "
     "baseline. †: not significantly worse than the bold one. Tests are paired, at 5%, and those "
@@ -53,13 +57,18 @@ def _score(ranking: Ranking, row: str) -> Cell:
     return replace(_mean(ranking, row), detail=words.interval(ranking, _resolved(ranking, row)))
 
 
+def _short(ranking: Ranking, row: str) -> Cell:
+    """With its interval's half-width."""
+    cell, name = _score(ranking, row), _resolved(ranking, row)
+    if not cell.detail or ranking.is_rate:
+        return cell
+    # An interval is cut at the metric's bounds, so its longer side is its half-width.
+    half = np.abs(np.subtract(ranking.interval(name), ranking.means[name])).max()
+    return replace(cell, detail=f"±{words.figure(half)}")
+
+
 def _marked(ranking: Ranking, row: str) -> Cell:
-    cell, standing = _score(ranking, row), ranking.standings.get(row)
-    if cell.detail and not ranking.is_rate:
-        # An interval is cut at the metric's bounds, so its longer side is its half-width.
-        name = _resolved(ranking, row)
-        half = np.abs(np.subtract(ranking.interval(name), ranking.means[name])).max()
-        cell = replace(cell, detail=f"± {words.figure(half)}")
+    cell, standing = _short(ranking, row), ranking.standings.get(row)
     if not standing or row not in ranking.means:
         return cell
     if standing.unranked:
@@ -77,7 +86,24 @@ def _group(ranking: Ranking, row: str) -> str:
         return ""
     if standing.unranked == "partial":
         return f"{covered(ranking, row)} of {len(ranking.tasks)} tasks"
-    return standing.unranked or standing.group
+    if standing.unranked or standing.group:
+        return standing.unranked or standing.group
+    relations = standing.beats, standing.level_with, standing.beaten_by
+    return "/".join(str(len({*names} & {*ranking.lettered})) for names in relations)
+
+
+def _groups(rankings: Sequence[Ranking]) -> str:
+    """How to read the column of groups."""
+    return _SUITE_GROUPS if any(each.against_references for each in rankings) else _GROUPS
+
+
+def _with_budgets(table: Table, rankings: Sequence[Ranking], boards: Sequence[Board]) -> Table:
+    """With a last row of them, where each column is a track that has its own."""
+    budgets = {board.title: board.budget for board in boards if board.is_track}
+    if not rankings or not all(budgets.get(each.name) for each in rankings):
+        return table
+    row = [Cell("budget"), *(number(budgets[each.name] or 0, ",.0f") for each in rankings)]
+    return replace(table, controls=[*table.controls, row])
 
 
 def _passes(ranking: Ranking, test: str, row: str) -> str:
@@ -131,35 +157,65 @@ def _controls(rankings: Sequence[Ranking]) -> list[str]:
 
 
 def scope(boards: Sequence[Board]) -> str:
-    """The set-up, once if the tasks share it."""
+    """The set-up, once if the tasks share it. A suite's tracks share one, with ranges."""
     tasks: dict[str, list[str]] = {}
     for board in boards:
         unit, settings = board.units[0], board.manifest.settings
-        inputs = f"{unit.samples:,} inputs"
+        alike = boards if board.is_track else [board]
+        inputs = f"{words.span(each.units[0].samples for each in alike)} inputs"
         if len(board.units) > 1:
             inputs = f"{len(board.units)} seeds of {inputs}"
         kind = "removal or Shapley" if board.reasons else board.kind
         text = f"{inputs}; {kind} ground truth, in {unit.truth_unit}; "
         text += f"sign={settings['sign']}, spread={settings['spread']}"
-        text += f"; a budget of {board.budget:,} model evaluations" if board.budget else ""
+        if budgets := [each.budget for each in alike if each.budget]:
+            text += f"; a budget of {words.span(budgets)} model evaluations"
         covers = "inputs only" if board.models == 1 else "inputs and models"
         covers = "inputs and the draw of background rows" if board.main.luck else covers
         tasks.setdefault(f"{text}. The 95% intervals cover {covers}.", []).append(board.task)
     if len(tasks) == 1:
-        return next(iter(tasks)) if len(boards) == 1 else f"Each task has {next(iter(tasks))}"
+        each = f"Each {boards[0].main.about} has " if boards[1:] else ""
+        return each + next(iter(tasks))
     return " ".join(f"{listed(own, 99)}: {text}" for text, own in tasks.items())
 
 
-def overview(findings: Findings) -> Table:
+def _name(findings: Findings) -> Column[str]:
+    return Column("explainer", lambda name: Cell(name, strong=name in findings.own))
+
+
+def _by_track(findings: Findings, *, groups: bool) -> Table:
+    """Methods by tracks. Without the groups, six tracks fit a terminal of 80 columns."""
+
+    def cell(ranking: Ranking, row: str) -> Cell:
+        mean = _mean(ranking, row)
+        if row not in ranking.means:
+            return mean
+        if groups:
+            return replace(mean, detail=_group(ranking, row))
+        return replace(mean, text=f"({mean.text})") if ranking.methods.get(row) else mean
+
+    rankings = [board.main for board in findings.boards]
+    columns = [_name(findings), *(Column(each.name, partial(cell, each)) for each in rankings)]
+    caption = f"Mean {words.arrow(rankings[0])}."
+    if groups:
+        caption += f" {_groups(rankings)}"
+    elif any(each.methods[name] for each in rankings for name in each.scored):
+        caption += " A figure in brackets has no place."
+    table = build("tracks", caption, columns, order(rankings), _controls(rankings))
+    return _with_budgets(table, rankings, findings.boards)
+
+
+def overview(findings: Findings, *, brief: bool = False) -> Table:
     """The rankings that give the answer, side by side."""
-    rankings = findings.rankings
-    columns: list[Column[str]] = [Column("explainer", lambda n: Cell(n, strong=n in findings.own))]
+    if findings.by_track:
+        return _by_track(findings, groups=not brief)
+    rankings, columns = findings.rankings, [_name(findings)]
     for each in rankings:
         heading = words.title(each) if len(rankings) > 1 else words.arrow(each)
         columns.append(Column(heading, partial(_score if len(rankings) <= 3 else _mean, each)))
         columns.append(Column("group", partial(_group, each)))
     metrics = listed(list(dict.fromkeys(each.metric for each in rankings)))
-    caption = f"Mean {metrics}, with its 95% interval. {_GROUPS}" if rankings else ""
+    caption = f"Mean {metrics}, with its 95% interval. {_groups(rankings)}" if rankings else ""
     for board in findings.boards if len(findings.boards) == 1 else ():
         if board.reasons:
             if rankings[0].name == board.kind:
@@ -180,34 +236,38 @@ def track(overall: Ranking, boards: list[Board]) -> Table:
     columns.append(Column("group", partial(_group, overall)))
     columns += (Column(task.name, partial(_mean, task)) for task in overall.tasks)
     caption = (
-        f"Mean {words.arrow(overall)}. {scope(boards)} {_GROUPS} Only a method with scores on all "
-        "of the track's tasks has an overall figure."
+        f"Mean {words.arrow(overall)}. {scope(boards)} {_groups([overall])} Only a method with "
+        "scores on all of the track's tasks has an overall figure."
     )
     controls = _controls(overall.tasks)
     return build(f"track-{overall.name}", caption, columns, order([overall]), controls)
 
 
 def leaderboard(board: Board, metrics: Sequence[str] = ()) -> Table:
-    """One task in full: the metric that ranks, with `metrics` or else with all the others."""
+    """One task in full. With `metrics` it is kept to a page's width: of the other metrics it has
+    only those, and it has fewer columns of detail."""
     main, (_, *others) = board.main, board.metrics
     others = [name for name in metrics if name in others] if metrics else others
-    columns = [_NAME, Column(words.arrow(main), partial(_score, main))]
+    score = _short if metrics else _score
+    columns = [_NAME, Column(words.arrow(main), partial(score, main))]
     columns.append(Column("skill", lambda row: number(main.skill(_resolved(main, row)))))
     columns.append(Column("group", partial(_group, main)))
     caption = f"{scope([board])} Skill is 0 at the best model-free baseline, and 1 at a perfect "
-    caption += f"score. It and the columns of words refer to {main.metric}. {_GROUPS}"
+    caption += f"score. It and the columns of words refer to {main.metric}. {_groups([main])}"
     if board.models > 1:
         columns.append(Column("per model", partial(_group, main.on_each_model)))
         caption += " Per model asks only that a difference hold on each of these models."
     columns.append(Column("beats baselines", partial(_passes, main, "above_baselines")))
     if main.class_averages:
         columns.append(Column("beats class average", partial(_passes, main, "above_class_average")))
-    if main.metric in board.poolings:
+    if main.metric in board.poolings and not metrics:
         columns.append(Column("pooling", lambda row: board.pooling(row, main.metric)))
     for ranking in (board.rankings[name] for name in others):
-        columns.append(Column(words.arrow(ranking), partial(_score, ranking)))
-    columns.append(Column("failed", lambda row: number(board.failures[row, main.metric], ".0f")))
-    columns += _costs(board, "evaluations", "rows", "seconds")
+        columns.append(Column(words.arrow(ranking), partial(score, ranking)))
+    if board.failures or not metrics:
+        columns.append(Column("failed", lambda n: number(board.failures[n, main.metric], ".0f")))
+    counts = [board.cost_unit] if metrics else ["evaluations", "rows"]
+    columns += _costs(board, *counts, "seconds")
     methods = [name for name in main.standings if not board.skipped(name)]
     controls = [n for n in board.controls if any(n in r.means for r in board.rankings.values())]
     caption += " Costs are per explanation."
@@ -216,16 +276,22 @@ def leaderboard(board: Board, metrics: Sequence[str] = ()) -> Table:
 
 def for_a_paper(name: str, rankings: Sequence[Ranking], boards: Sequence[Board]) -> Table:
     """With marks of significance. Several metrics of one task share its heading."""
-    rankings = [each for each in rankings if each.means]
+    names = [each.name for each in rankings]
+    rankings = sorted((each for each in rankings if each.means), key=lambda r: names.index(r.name))
     metrics = list(dict.fromkeys(map(words.arrow, rankings)))
     columns = [_NAME]
     for each in rankings:
-        title, cell = "overall" if each.tasks else words.title(each), partial(_marked, each)
+        title, cell = words.title(each), partial(_marked, each)
         columns.append(
             Column(words.arrow(each), cell, title) if metrics[1:] else Column(title, cell)
         )
-    methods = order([each for each in rankings if each.tasks] or rankings)
-    table = build(name, "", columns, methods, _controls(rankings))
+    whole = [each for each in rankings if each.tasks]
+    ordered = dict.fromkeys([*order(whole), *order(rankings)])
+    # In a suite, a sweep stands for its values, of which there may be too many for a page.
+    values = {n for b in boards if b.manifest.suite for each in b.sweeps for n in each.values}
+    hidden = values - {name for each in rankings for name in each.rivals}
+    methods = [n for n in ordered if n not in hidden and any(n in r.means for r in rankings)]
+    table = _with_budgets(build(name, "", columns, methods, _controls(rankings)), rankings, boards)
     shown = {
         text for row in table.rows + table.controls for c in row for text in (c.text, c.detail)
     }

@@ -11,6 +11,7 @@ from saigbench.analysis.findings import Findings
 from saigbench.core.arrays import Arrays
 from saigbench.report import (
     charts,
+    costs,
     drawing,
     figures,
     filing,
@@ -29,12 +30,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["options"] = words.options_text
-_DPI = 120
 
 
 def _image(figure: Figure) -> dict[str, object]:
-    data = base64.b64encode(drawing.encoded(figure, "png", _DPI)).decode()
-    return {"data": data, "width": round(figure.get_figwidth() * 100)}
+    data = base64.b64encode(drawing.encoded(figure, "png", round(1.2 * figure.dpi))).decode()
+    return {"data": data, "width": round(figure.get_figwidth() * figure.dpi)}
 
 
 def _shown(board: Board, cases: dict[str, Arrays]) -> dict[str, dict[str, object]]:
@@ -65,14 +65,13 @@ def _top_reasons(board: Board) -> dict[str, object]:
             if (table := tables.worst_rows(reasons, name)).rows
         },
         "columns": {reasons.unit.components[p]: charts.column(reasons, p, wrong) for p in parts},
-        "question": words.QUESTIONS[reasons.kind],
+        "question": words.question(reasons.kind, reasons.unit.layout.modality),
     }
 
 
 def _section(findings: Findings, board: Board) -> dict[str, object]:
     """What the page shows of one task. It leaves out whatever is empty."""
-    cost, sweeps = figures.quality_by_cost(board), figures.sweeps(board)
-    conventions = tables.conventions(board)
+    sweeps, conventions = figures.sweeps(board), tables.conventions(board)
     return {
         "title": board.title,
         "unit": board.units[0],
@@ -83,7 +82,6 @@ def _section(findings: Findings, board: Board) -> dict[str, object]:
             f"The {case} case: input {board.arrays(case)['sample']}": shown
             for case, shown in _shown(board, gallery.examples(board)).items()
         },
-        "cost": cost and _image(cost),
         "audit": list(verdict.audit_rows(findings, board)),
         "truth": tables.truth_shares(board),
         "conventions": conventions if conventions.rows else None,
@@ -105,6 +103,9 @@ def _answer(findings: Findings) -> dict[str, object]:
 
 def page(findings: Findings) -> str:
     boards, manifest = findings.boards, findings.manifest
+    cost = costs.quality_by_cost(findings)
+    tests = {words.title(each): tables.paired_tests(each) for each in findings.tracks}
+    several = {track: own for track, own in findings.tracks.items() if track.tasks}
     return _TEMPLATES.get_template("report.html").render(
         _answer(findings),
         manifest=manifest,
@@ -114,8 +115,11 @@ def page(findings: Findings) -> str:
         facts=[filing.facts(board) for board in boards if board.reasons],
         shows_inputs=any(map(_shows_inputs, boards)),
         charts=charts.scores(findings.rankings, findings.own),
-        tracks={words.title(t): leaderboards.track(t, own) for t, own in findings.tracks.items()},
-        places=leaderboards.places(findings) if len(boards) > 1 else None,
+        tracks={words.title(t): leaderboards.track(t, own) for t, own in several.items()},
+        tests={title: table for title, table in tests.items() if table.rows},
+        cost=cost and _image(cost),
+        by_track=findings.by_track,
+        places=leaderboards.places(findings) if boards[1:] and not findings.by_track else None,
         sections=[_section(findings, board) for board in boards],
         settings=json.dumps(manifest.settings, indent=1, ensure_ascii=False),
     )

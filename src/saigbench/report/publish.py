@@ -6,10 +6,19 @@ from matplotlib.figure import Figure
 
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
-from saigbench.analysis.ranking import Ranking
 from saigbench.core.errors import unknown
-from saigbench.report import drawing, figures, gallery, leaderboards, tables, verdict, words
-from saigbench.report.exports import Exported, file_name, markdown
+from saigbench.report import (
+    citing,
+    costs,
+    drawing,
+    figures,
+    gallery,
+    leaderboards,
+    tables,
+    verdict,
+    words,
+)
+from saigbench.report.exports import Exported, file_name, markdown, safe_csv
 from saigbench.report.latex import latex
 from saigbench.report.table import Table
 
@@ -32,13 +41,6 @@ def _stems(findings: Findings) -> dict[Board, str]:
     return {board: f"{n}-{file_name(board.title)}" for n, board in enumerate(findings.boards, 1)}
 
 
-def _results(name: str, boards: list[Board], metrics: Sequence[str], *first: Ranking) -> Table:
-    rankings = [each for b in boards for metric in metrics for each in b.questions(metric)]
-    names = [each.name for each in rankings]
-    rankings.sort(key=lambda each: names.index(each.name))
-    return leaderboards.for_a_paper(name, [*first, *rankings], boards)
-
-
 def _tables(
     findings: Findings, metrics: Sequence[str]
 ) -> Iterator[tuple[str, Table, str, list[Board]]]:
@@ -46,45 +48,60 @@ def _tables(
     subject, everything = verdict.subject(findings), findings.boards
     if everything:
         yield "ranks", leaderboards.places(findings), "Places across tasks", everything
-    if everything and not findings.tracks:
-        yield "results", _results("results", everything, metrics), subject, everything
+        rankings = [each for metric in metrics for each in findings.rankings_by(metric)]
+        results = leaderboards.for_a_paper("results", rankings, everything)
+        yield "results", results, subject, everything
     for overall, boards in findings.tracks.items():
-        first = [overall] if overall.metric in metrics else []
-        results = _results(f"results-{overall.name}", boards, metrics, *first)
-        for table in (leaderboards.track(overall, boards), results):
-            yield table.name, table, f"{subject}, {words.title(overall)}", boards
+        own = [tables.paired_tests(overall)]
+        if overall.tasks:
+            first = [overall] if overall.metric in metrics else []
+            rankings = [*first, *(board.rankings[each] for board in boards for each in metrics)]
+            own.append(leaderboards.for_a_paper(f"results-{overall.name}", rankings, boards))
+            own.append(leaderboards.track(overall, boards))
+        for table in own:
+            yield file_name(table.name), table, f"{subject}, {words.title(overall)}", boards
     for board, stem in _stems(findings).items():
         own = [leaderboards.leaderboard(board, metrics), *tables.on_request(board)]
         own += [tables.truth_shares(board), tables.conventions(board)]
         own += tables.agreement(findings, board)
         if board.reasons:
             own.append(tables.features(board, board.reasons))
-        for table in (each for each in own if each.rows or each.controls):
+        for table in own:
             yield f"{stem}-{table.name}", table, board.title, [board]
 
 
 def _figures(findings: Findings) -> Iterator[tuple[str, Figure | None]]:
     """Save each before taking the next."""
-    if rankings := [each for each in findings.rankings if each.scored]:
-        yield "results", figures.results(rankings)
+    yield "results", figures.results(findings)
+    yield "cost", costs.quality_by_cost(findings)
     for board, stem in _stems(findings).items():
         for case, figure in gallery.pictures(board, gallery.examples(board)):
             yield f"{stem}-{case}", figure
-        yield f"{stem}-cost", figures.quality_by_cost(board)
         yield f"{stem}-sweeps", figures.sweeps(board)
 
 
 def for_a_paper(findings: Findings, chosen: Sequence[str] = ()) -> dict[str, str | bytes]:
-    """The content of tables/*.tex and *.md, and of figures/*.pdf."""
+    """The content of tables/ and figures/."""
     manifest = findings.manifest
     chosen = [each for each in dict.fromkeys(chosen) if each in _scored(findings)]
     contents: dict[str, str | bytes] = {CHOSEN: "\n".join(chosen)} if chosen else {}
     for stem, table, heading, boards in _tables(findings, chosen or [manifest.settings["rank_by"]]):
-        doubts = verdict.doubts(findings, boards)
-        warnings = [(each.where, each.text) for each in doubts if each.check.warning]
+        if not (table.rows or table.controls):
+            continue
+        shown = {cell.text for row in table.rows for cell in row}
+        warnings = [
+            (each.where, each.text)
+            for each in verdict.doubts(findings, boards)
+            if each.check.warning and (not each.theirs or shown & {*each.check.methods})
+        ]
         exported = Exported(table, heading, warnings)
         contents[f"tables/{stem}.tex"] = latex(exported, stem, manifest.latex)
         contents[f"tables/{stem}.md"] = markdown(exported)
+    if manifest.suite and findings.boards:
+        contents["tables/setup.tex"] = citing.set_up(findings, "latex")
+        contents["tables/setup.md"] = citing.set_up(findings, "markdown")
+        contents["tables/saigbench.bib"] = citing.bibtex(manifest)
+        contents["tables/comparisons.csv"] = safe_csv(findings.track_comparisons)
     for stem, figure in _figures(findings):
         if figure:
             contents[f"figures/{stem}.pdf"] = drawing.encoded(figure, "pdf", 300)

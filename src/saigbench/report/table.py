@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Generic, TypeVar
 
 from saigbench.report import words
@@ -48,7 +49,26 @@ class Table:
         return [": ".join(filter(None, pair)) for pair in zip(self.over, self.header, strict=True)]
 
     def is_numeric(self, column: int) -> bool:
-        return any(row[column].value is not None for row in self.rows + self.controls)
+        return any(cell.value is not None for cell in self.cells(column))
+
+    def cells(self, column: int) -> list[Cell]:
+        return [row[column] for row in self.rows + self.controls]
+
+    def pieces(self, widths: Sequence[float], room: float) -> list[list[int]]:
+        """The columns, in as few tables as fit the room. Each table starts with the names."""
+
+        def fits(columns: list[int]) -> bool:
+            return sum(widths[n] for n in columns) <= room
+
+        pieces = [[0]]
+        # Columns under one heading stay together, where they fit one table.
+        for _, together in groupby(range(1, len(widths)), lambda n: self.over[n] or n):
+            group = list(together)
+            for columns in [group] if fits([0, *group]) else ([n] for n in group):
+                if pieces[-1][1:] and not fits(pieces[-1] + columns):
+                    pieces.append([0])
+                pieces[-1] += columns
+        return pieces
 
 
 def build(

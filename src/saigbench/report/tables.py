@@ -1,7 +1,9 @@
 """One task's tables beside its leaderboard. Each is empty where the record lacks its data."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,9 +18,14 @@ from saigbench.core.truth import KINDS
 from saigbench.record import Row
 from saigbench.report.reported import beside_the_paper
 from saigbench.report.table import Cell, Column, Table, build, number
-from saigbench.report.words import ABSENT, QUESTIONS, listed
+from saigbench.report.words import ABSENT, figure, listed, question
 
 _MOST_PARTS = 30
+_SANITY = (
+    "Sanity checks: each method is run again on a re-initialised net, and for a wrong class. "
+    "Survives is the share of its lead over random noise that is left, and should be near 0 "
+    "or below. It is empty where there was no clear lead."
+)
 
 
 def _of_rows(name: str, caption: str, rows: Iterable[Row], formats: Mapping[str, str]) -> Table:
@@ -54,14 +61,51 @@ def conventions(board: Board) -> Table:
 
 
 def sanity_checks(board: Board) -> Table:
-    caption = (
-        "Sanity checks: each method is run again on a re-initialised net, and for a wrong class. "
-        "Survives is the share of its lead over random noise that is left, and should be near 0 "
-        "or below. It is empty where there was no clear lead."
-    )
     rows = (row for row in sanity.rows(board) if row["metric"] in (board.rank_by, WHOLE_MAPS))
     formats = {"explainer": "", "check": "", "metric": "", "score": ".2f", "rerun": ".2f"}
-    return _of_rows("sanity", caption, rows, formats | {"survives": ".0%"})
+    return _of_rows("sanity", _SANITY, rows, formats | {"survives": ".0%"})
+
+
+def sanity_by_track(boards: list[Board]) -> Table:
+    """What survives of the score that ranks, with a column per track."""
+    empty = {board.title: np.nan for board in boards}
+    rows: dict[tuple[str, str], Row] = {}
+    for board in boards:
+        for row in (each for each in sanity.rows(board) if each["metric"] == board.rank_by):
+            own = rows.setdefault((row["explainer"], row["check"]), row | empty)
+            own[board.title] = row["survives"]
+    formats = {"explainer": "", "check": ""} | dict.fromkeys(empty, ".0%")
+    return _of_rows("sanity", _SANITY, rows.values(), formats)
+
+
+def paired_tests(track: Ranking) -> Table:
+    """Each method that was added to a suite, against each reference method."""
+
+    def gap(row: Row) -> Cell:
+        ends = (figure(row[end], ".3f") for end in ("low", "high"))
+        return replace(number(row["difference"], ".3f"), detail=f"[{', '.join(ends)}]")
+
+    def p(key: str, row: Row) -> Cell:
+        return Cell("<0.001", row[key]) if row[key] < 0.001 else number(row[key], ".3f")
+
+    def outcome(row: Row) -> str:
+        ahead = row["difference"] * track.scale.direction > 0
+        return ("beats it" if ahead else "is beaten") if row["significant"] else "level"
+
+    columns: list[Column[Row]] = [
+        Column("explainer", itemgetter("explainer")),
+        Column("reference method", itemgetter("other")),
+        Column("difference", gap),
+        Column("p", partial(p, "p")),
+        Column("Holm's p", partial(p, "p_holm")),
+        Column("outcome", outcome),
+    ]
+    caption = (
+        f"Differences in {track.metric}, paired by input, with their 95% intervals. Each model is "
+        "one observation. Holm's correction covers one added method's tests on this track. Level "
+        "means not significant at 5%, which is no proof of equality."
+    )
+    return build(f"comparisons-{track.name}", caption, columns, track.against_references)
 
 
 def faithfulness(board: Board) -> Table:
@@ -145,7 +189,7 @@ def features(board: Board, reasons: Reasons) -> Table:
         "The most important columns: the mean size of their ground truth, in "
         f"{reasons.unit.truth_unit}, and how often each is a "
         "top reason for only one of explainer and ground truth. The question is "
-        f"{QUESTIONS[reasons.kind]}."
+        f"{question(reasons.kind, reasons.unit.layout.modality)}."
     )
     return build("features", caption, columns, by_importance(reasons))
 
@@ -158,7 +202,8 @@ def worst_rows(reasons: Reasons, name: str) -> Table:
     columns.append(Column(f"{name} says", partial(told, f"by {name}")))
     for kind in KINDS:
         if np.isfinite(reasons.arrays[kind][reasons.worst_rows(name)]).any():
-            columns.append(Column(QUESTIONS[kind], partial(told, kind), "ground truth"))
+            asked = question(kind, reasons.unit.layout.modality)
+            columns.append(Column(asked, partial(told, kind), "ground truth"))
     return build("reasons", "", columns, reasons.worst_rows(name))
 
 

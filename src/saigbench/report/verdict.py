@@ -1,12 +1,13 @@
 """The answer and the doubts. Whatever a result says about a method's standing is written here."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from saigbench.analysis.audit import Check
+from saigbench.analysis.audit import Check, larger_budget
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking, Standing, Unranked
@@ -122,8 +123,47 @@ def answer(ranking: Ranking, own: Sequence[str]) -> list[str]:
     return [line.strip() for line in [*lines, last] if line]
 
 
+def _in_brief(board: Board, name: str) -> str:
+    """A method on a track of one task, in one line."""
+    main = board.main
+    values = (n for n, (each, *_) in board.explainers.items() if name in (n, each.sweep))
+    if name not in main.means or main.methods[name] == "failed":
+        if cause := next(filter(None, map(board.skipped, values)), ""):
+            return f"{name} was skipped: {cause}."
+        return _about(main, name)[0] if name in main.methods else f"{name} was not run here."
+    standing, spent = main.standings[name], board.cost(name, "evaluations")
+    budget = f" of {board.budget:,}" if board.budget else ""
+    facts = [
+        f"{name} {words.score(main, standing.mean)} {words.interval(main, name)}".strip(),
+        _place(main, name) if standing.place else f"no place ({_NO_PLACE[standing.unranked]})",
+        "unknown cost" if math.isnan(spent) else f"{spent:,.0f}{budget} evaluations",
+    ]
+    others = {"beaten by": standing.beaten_by, "level with": standing.level_with}
+    said = [f"{relation} {listed(names, 3)}" for relation, names in others.items() if names]
+    if standing.beats and not said:
+        said.append("beats every other method")
+    if standing.place and main.baselines and not standing.above_baselines:
+        said.append(f"not shown to beat {_BASELINES}")
+    elif standing.place and main.class_averages and not standing.above_class_average:
+        said.append("not shown to beat the class average")
+    return f"{'; '.join([', '.join(facts), *said])}."
+
+
+def _on_a_track(findings: Findings, board: Board) -> list[str]:
+    main = board.main
+    lines = [_in_brief(board, name) for name in findings.own or main.best[:1]]
+    for sweep in (each for each in board.sweeps if findings.tuning and each.best in main.means):
+        options = words.options_text(sweep.values[sweep.best])
+        over = ", but is over the budget" if main.methods[sweep.best] == "over budget" else ""
+        score = words.score(main, main.means[sweep.best])
+        lines.append(f"Best options of {sweep.name}: {options}, which scores {score}{over}.")
+    return lines or answer(main, ())
+
+
 def answers(findings: Findings) -> dict[str, list[str]]:
     """By the title of each ranking."""
+    if findings.by_track:
+        return {board.title: _on_a_track(findings, board) for board in findings.boards}
     return {words.title(each): answer(each, findings.own) for each in findings.rankings}
 
 
@@ -134,11 +174,13 @@ def _on(count: int, total: int, kinds: str) -> str:
 
 
 def _tasks(findings: Findings) -> str:
+    if findings.by_track:
+        return "tracks"
     distinct = len({board.task for board in findings.boards}) == len(findings.boards)
     return "tasks" if distinct else "pairs of task and model"
 
 
-def headline(findings: Findings) -> str:
+def _headline(findings: Findings) -> str:
     rankings = findings.rankings
     if not any(each.rivals for each in rankings):
         return "No method has a place"
@@ -147,6 +189,10 @@ def headline(findings: Findings) -> str:
             return f"{name} has no place"
         if len(rankings) == 1:
             return f"{name} is in {_place(placed[0], name)}"
+        if findings.by_track:
+            own = {each.standings[name].place or 0 for each in placed}
+            where = f"by {placed[0].metric}{_on(len(placed), len(rankings), 'tracks')}"
+            return f"{name} is in {'places' if len(own) > 1 else 'place'} {words.span(own)} {where}"
         places = [f"{_place(each, name)} ({words.title(each)})" for each in placed]
         return f"{name} is in {listed(places, 8)}"
     if not (wins := Counter(name for each in rankings for name in each.best)):
@@ -162,11 +208,16 @@ def headline(findings: Findings) -> str:
     return f"{text}, alone or in a tie" if any(set(each.best) - set(best) for each in won) else text
 
 
+def headline(findings: Findings) -> str:
+    return f"{words.TUNING}: {_headline(findings)}" if findings.tuning else _headline(findings)
+
+
 def subject(findings: Findings) -> str:
     """What was measured, as a heading."""
     manifest, boards = findings.manifest, findings.boards
     if manifest.suite:
-        return f"Suite {manifest.suite.name} (hash {manifest.suite.hash})"
+        split = ", tuning split" if findings.tuning else ", test split" if findings.by_track else ""
+        return f"Suite {manifest.suite.name}{split} (hash {manifest.suite.hash})"
     if not manifest.top or not boards:
         return listed([board.title for board in boards])
     unit = boards[0].units[0]
@@ -215,7 +266,8 @@ def how_scored(findings: Findings) -> str:
 @dataclass(frozen=True)
 class Doubt:
     check: Check
-    where: str
+    where: str = ""
+    """Empty if it is about the whole result."""
     theirs: bool = False
     """Whether it is only about a suite's own methods, which the user cannot change."""
 
@@ -230,7 +282,10 @@ class Doubt:
 
 def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Doubt]:
     """The warnings, and then the notes."""
-    found = [
+    boards = findings.boards if boards is None else boards
+    found = [Doubt(Check("tuning", warning=True))] if findings.tuning else []
+    found += map(Doubt, larger_budget(boards))
+    found += [
         Doubt(
             Check("unfinished", warning=True, facts={"seed": unit.seed, "error": unit.error}),
             f"{unit.task} · {unit.model}",
@@ -239,19 +294,21 @@ def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Do
         if unit.error
     ]
     suite = findings.manifest.suite
-    for board in findings.boards if boards is None else boards:
+    theirs = set(findings.manifest.explainers) - {*suite.entrants, *findings.own} if suite else ()
+    for board in boards:
         audit = findings.audit[board]
         noted = [c for c in audit if c.warning or c.kind in _NOTED]
         for check in noted + findings.limits[board]:
-            own = tuple(name for name in check.methods if not suite or name in findings.own)
+            own = tuple(name for name in check.methods if name not in theirs)
             if own or not check.methods:
                 found.append(Doubt(replace(check, methods=own), board.title))
             elif check.kind != "skipped":
                 found.append(Doubt(check, board.title, theirs=True))
     if suite and len({each.machine for each in suite.entrants.values()} - {""}) > 1:
-        found.append(Doubt(Check("machines"), ""))
-    if any(board.models == 1 for board in findings.boards):
-        found.append(Doubt(Check("one model"), ""))
+        found.append(Doubt(Check("machines")))
+    # A review is about the one model that it was given.
+    if not findings.manifest.top and any(board.models == 1 for board in findings.boards):
+        found.append(Doubt(Check("one model")))
     return sorted(found, key=lambda doubt: (doubt.theirs, not doubt.check.warning))
 
 
@@ -265,8 +322,8 @@ def gist(findings: Findings) -> str:
     said = []
     for template, own in by_kind.items():
         methods = list(dict.fromkeys(name for doubt in own for name in doubt.check.methods))
-        tasks, total = len({doubt.where for doubt in own}), len(findings.boards)
-        where = f" (on {tasks} of {total} {_tasks(findings)})" if tasks < total else ""
+        tasks, total = len({doubt.where for doubt in own} - {""}), len(findings.boards)
+        where = f" (on {tasks} of {total} {_tasks(findings)})" if 0 < tasks < total else ""
         said.append(template.format(methods=listed(methods)) + where)
     return f"Doubts: {'; '.join(said)}." if said else "Doubts: no check raised a warning."
 
@@ -276,7 +333,8 @@ def warnings(findings: Findings) -> list[str]:
     found = [each for each in doubts(findings) if not each.theirs]
     if findings.manifest.suite:  # Its tasks and models are fixed, unlike the methods.
         faults = (each for each in found if each.check.warning or each.check.kind == "skipped")
-        return [f"{each.where}: {each.text}" for each in faults if each.check.methods]
+        budgets = map(checks.text, larger_budget(findings.boards))
+        return [*budgets, *(f"{each.where}: {each.text}" for each in faults if each.check.methods)]
     return [each.text for each in found if each.check.warning and each.check.kind != "locality"]
 
 

@@ -1,13 +1,14 @@
 """Names, lists and figures, as sentences and tables both spell them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from saigbench.analysis.ranking import Ranking
 from saigbench.core.options import Options
 
 ABSENT = "–"
-QUESTIONS = {
+TUNING = "Tuning split, not for citing"
+_QUESTIONS = {
     "removal": "what happens if this one value changes",
     "shapley": "what its share of the score is",
     "channels": "which channel",
@@ -19,6 +20,17 @@ QUESTIONS = {
 def listed(names: Sequence[str], most: int = 4) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def span(values: Iterable[int]) -> str:
+    low, *rest = sorted(set(values))
+    return f"{low:,} to {rest[-1]:,}" if rest else f"{low:,}"
+
+
+def question(name: str, modality: str) -> str:
+    if name == "removal" and modality != "table":
+        return "what happens if this one part is removed"
+    return _QUESTIONS[name]
 
 
 def options_text(options: Options) -> str:
@@ -44,8 +56,8 @@ def interval(ranking: Ranking, name: str) -> str:
 def title(ranking: Ranking) -> str:
     if ranking.about == "question":
         asked = f"{ranking.model}, asked" if ranking.model else "Asked"
-        return f"{asked} {QUESTIONS[ranking.name]}"
-    return f"{ranking.name} track" if ranking.about == "track" else ranking.name
+        return f"{asked} {question(ranking.name, ranking.modality)}"
+    return f"{ranking.name} track" if ranking.tasks else ranking.name
 
 
 def arrow(ranking: Ranking) -> str:
