@@ -1,6 +1,5 @@
 """The code in the manual and the examples, run as it is written, and the manual's links."""
 
-import os
 import re
 import runpy
 import shlex
@@ -12,6 +11,7 @@ import pytest
 from helpers import finding, means
 
 import saigbench as sb
+from saigbench.core.catalogue import Catalogue
 from saigbench.explainers import EXPLAINERS
 from saigbench.metrics import METRICS
 from saigbench.models import MODELS
@@ -24,14 +24,15 @@ TOO_LONG = {"suite", "secret-rule"}  # Their examples are whole benchmarks and s
 WITH_CODE = [p for p in PAGES if BLOCK.search(p.read_text()) and p.stem not in TOO_LONG]
 
 
-def shell(line, cli):
+def shell(line, cli, monkeypatch):
     program, *words = shlex.split(line, comments=True)
     if program == "pip":
         alone = ["--no-deps", "--no-build-isolation", "--no-index", "--target", "site"]
         subprocess.run([sys.executable, "-m", "pip", *words, *alone], check=True)
-    elif Path("site").exists():
-        variables = os.environ | {"PYTHONPATH": "site"}
-        subprocess.run([sys.executable, "-m", program, *words], check=True, env=variables)
+        # A new process would find the package's entry points, and take seconds to start.
+        monkeypatch.syspath_prepend(Path("site").absolute())
+        for each in (TASKS, MODELS, EXPLAINERS, METRICS):
+            monkeypatch.setitem(vars(each), "entries", Catalogue(each.kind, each.built_in).entries)
     else:
         assert program == "saigbench"
         cli(*words)
@@ -52,7 +53,7 @@ def test_the_pages_code_runs_and_shows_something(cli, capsys, monkeypatch, page)
             exec(code, {})
         else:
             for line in code.splitlines():
-                shell(line, cli)
+                shell(line, cli, monkeypatch)
     written = [*Path().rglob("report.html"), *Path().glob("*.png")]
     assert written or "effect_fit" in capsys.readouterr().out
     for manifest in Path().rglob("run.json"):
