@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between packages. Shapes are given where they are used."""
+"""Names and helpers for the arrays that pass between packages. Each use gives its shapes."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -30,7 +30,7 @@ def agree(found: Floats, expected: Floats) -> bool:
 
 
 def as_array(given: Any) -> Array:
-    """A user's tensor, array or nested lists. Ragged lists give an empty array of objects."""
+    """From a tensor, an array or nested lists. Ragged lists give an empty array of objects."""
     try:
         return np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
     except ValueError:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from saigbench.core.arrays import Bools, Floats, spans
+from saigbench.core.arrays import Bools, Floats, as_array, spans
 from saigbench.core.errors import Inapplicable
 from saigbench.core.model import Predictor, Target
 from saigbench.explainers.request import Request
@@ -20,10 +20,6 @@ def as_rows(request: Request, array: Floats) -> torch.Tensor:
     """One input or several as a fresh float32 batch on the model's device."""
     rows = torch.tensor(array, dtype=torch.float32, device=request.model.device)
     return rows.reshape(-1, *request.layout.shape).requires_grad_()
-
-
-def as_array(attributions: torch.Tensor) -> Floats:
-    return np.asarray(attributions.detach().cpu().numpy())
 
 
 def output_and_gradient(

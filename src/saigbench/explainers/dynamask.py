@@ -11,8 +11,8 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from saigbench.core.arrays import Floats
-from saigbench.explainers.backprop import as_array, as_rows, output_and_gradient
+from saigbench.core.arrays import Floats, as_array
+from saigbench.explainers.backprop import as_rows, output_and_gradient
 from saigbench.explainers.cost import Cost
 from saigbench.explainers.request import Count, Request
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from captum import attr
 
-from saigbench.core.arrays import Floats
+from saigbench.core.arrays import Floats, as_array
 from saigbench.core.errors import Inapplicable, InputError, describe
 from saigbench.core.options import Options
-from saigbench.explainers.backprop import Completeness, as_array, as_rows
+from saigbench.explainers.backprop import Completeness, as_rows
 from saigbench.explainers.captum_classes import nets, time_interpret
 from saigbench.explainers.captum_classes.costs import one_window
 from saigbench.explainers.captum_classes.options import (

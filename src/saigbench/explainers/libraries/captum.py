@@ -8,9 +8,8 @@ import torch
 from captum._utils.models.linear_model import SkLearnLinearRegression
 from captum.attr import KernelShap, LayerIntegratedGradients, Lime
 
-from saigbench.core.arrays import Floats
+from saigbench.core.arrays import Floats, as_array
 from saigbench.core.model import Embedded
-from saigbench.explainers.backprop import as_array
 from saigbench.explainers.cost import on_segments, per_sample
 from saigbench.explainers.masking import SegmentGame, Spread
 from saigbench.explainers.request import Baseline, Request, Rows, each_input

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor, nn
 
-from saigbench.core.arrays import Floats
+from saigbench.core.arrays import Floats, as_array
 from saigbench.core.errors import Inapplicable, SaigbenchWarning, unknown
-from saigbench.explainers.backprop import as_array, as_rows, network_of
+from saigbench.explainers.backprop import as_rows, network_of
 from saigbench.explainers.cost import flat
 from saigbench.explainers.request import Baseline, Request, holding_fixed, over_background
 from saigbench.explainers.rules import attention, cam, guided, relevance, rescale
