@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -217,11 +218,16 @@ def plain(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.astype(text | dict.fromkeys(frame.select_dtypes("integer"), "int64"))
 
 
+@cache
+def _empty(table: str) -> pd.DataFrame:
+    return _compact(pd.DataFrame(columns=COLUMNS[table]))
+
+
 def joined(table: str, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One table of all their rows."""
     filled = [_compact(each[COLUMNS[table]]) for each in frames if len(each)]
     if len(filled) < 2:
-        return filled[0].reset_index(drop=True) if filled else pd.DataFrame(columns=COLUMNS[table])
+        return filled[0].reset_index(drop=True) if filled else _empty(table).copy()
     # Columns stay categorical only where all frames have the same categories.
     shared = {
         name: pd.CategoricalDtype(sorted({n for each in filled for n in each[name].cat.categories}))
@@ -261,7 +267,7 @@ class Record:
         found: dict[UnitId, set[str]] = {}
         scores = self.tables["scores"]
         first = scores.loc[scores["sample"] == 0, [*UNIT, "explainer"]]
-        for task, model, seed, name in plain(first).drop_duplicates().to_numpy():
+        for task, model, seed, name in set(zip(*(first[c].tolist() for c in first), strict=True)):
             found.setdefault((task, model, seed), set()).add(name)
         return found
 

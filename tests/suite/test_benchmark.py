@@ -4,109 +4,81 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from scipy import stats
 
 import saigbench as sb
 from saigbench.models import recipe
 from saigbench.models.adapters import onnx
 from saigbench.report import page
-from saigbench.suite import entering
+from saigbench.suite import archive, naming
 
 pytestmark = pytest.mark.slow
-PAPER, BIRDS = ["binary", "series", "table"], "bird-table:rule=roaming"
+MINE = '''
+import numpy as np
+import torch
+
+def mine(model, inputs, targets, scale=1.0, budget=None):
+    x = torch.tensor(inputs * scale, requires_grad=True)
+    model(x)[range(len(x)), targets].sum().backward()
+    return inputs * x.grad.numpy()
+'''
 
 
-def gradient(model, inputs, targets):
+def input_x_gradient(model, inputs, targets, embeddings):
     x = torch.tensor(inputs, requires_grad=True)
     model(x)[range(len(x)), targets].sum().backward()
-    return x.grad
-
-
-def tables_only(model, inputs, targets):
-    if inputs.ndim > 2:
-        raise NotImplementedError("rows only")
-    return gradient(model, inputs, targets)
-
-
-@pytest.fixture
-def no_page(monkeypatch):
-    """Most of a folder's time goes into drawing."""
-    monkeypatch.setattr(page, "page", lambda findings: "")
+    return x.grad * x.detach()
 
 
 def per_input(result, name):
-    rows = result.scores.query("explainer == @name and metric == 'effect_rank'")
-    return rows.set_index(["task", "seed", "sample"])["value"]
+    rows = result.scores.query("explainer == @name and metric == 'effect_fit'")
+    return rows.set_index(["task", "seed", "sample"])["value"].sort_index()
 
 
-@pytest.fixture(scope="module")
-def paper():
+@pytest.fixture(autouse=True)
+def no_page(monkeypatch):
+    monkeypatch.setattr(page, "page", lambda findings: "")
+
+
+def test_one_function_serves_every_shipped_track_and_scores_as_its_reference():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(recipe, "cached", None)  # No net is trained, or read from the cache,
-        patch.setattr(sb.Batch, "__post_init__", None)  # and no scene is drawn.
-        with pytest.warns(sb.SaigbenchWarning, match="Skipped partial: it raised"):
-            return sb.benchmark(
-                {"mine": gradient, "partial": tables_only}, tasks=PAPER, batch_size=7
-            )
+        patch.setattr(sb.Batch, "__post_init__", None)  # no input is drawn,
+        patch.setattr("huggingface_hub.snapshot_download", None)  # and nothing is downloaded.
+        result = sb.benchmark({"mine": input_x_gradient}, split="tune", batch_size=7)
+    mine = per_input(result, "mine")
+    tracks = ["images-cnn", "images-vit", "series", "sensors", "tables", "text"]
+    assert mine.groupby("task").size().to_dict() == dict.fromkeys(tracks, 60)
+    assert set(mine.index.get_level_values("seed")) == {10, 11, 12}
+    np.testing.assert_allclose(mine, per_input(result, "input-x-gradient"), atol=1e-3)
+    own = result.tracks.query("explainer == 'mine'").set_index("track")
+    np.testing.assert_allclose(own["mean"][tracks], mine.groupby("task").mean()[tracks])
 
 
-def test_a_copy_of_a_reference_method_gets_its_scores(paper):
-    mine = per_input(paper, "mine")
-    assert len(mine) == 600
-    np.testing.assert_allclose(mine, per_input(paper, "gradient")[mine.index], atol=1e-6)
-
-
-def test_the_first_method_is_the_focus_of_tests_across_the_ten_models(paper):
-    tests = paper.comparisons.query("task == 'series' and metric == 'effect_rank'")
-    assert set(tests.explainer) == {"mine"}
-    assert len(tests) == 16
-    gaps = (per_input(paper, "mine") - per_input(paper, "deeplift"))["series"]
-    error = max(stats.sem(gaps.groupby("seed").mean()), stats.sem(gaps))
-    expected = 2 * stats.t.sf(abs(gaps.mean()) / error, 9)
-    assert tests.set_index("other").p["deeplift"] == pytest.approx(expected, rel=1e-6, abs=0)
-
-
-def test_the_overall_figure_counts_models_and_needs_every_task(paper):
-    tracks, scores = paper.tracks.set_index("explainer"), per_input(paper, "lime")
-    error = max(stats.sem(scores.groupby("seed").mean()), stats.sem(scores))
-    expected = [scores.mean(), *stats.t.interval(0.95, 9, scores.mean(), error)]
-    assert list(tracks.loc["lime", ["mean", "low", "high"]]) == pytest.approx(expected)
-    partial = tracks[tracks.partial]
-    assert partial.tasks.to_dict() == {
-        "partial": 1,
-        "grad-cam": 2,
-        "tshap-window": 1,
-        "tshap-roi": 1,
-    }
-    assert partial["mean"].isna().all()
-    printed = repr(paper)
-    assert "joint place 1 of 15 on table" in printed
-    assert paper.settings["suite"]["hash"] in printed
-
-
-def test_only_times_from_this_machine_are_shown(paper):
-    assert set(paper.costs.dropna(subset="seconds").explainer) == {"mine", "partial"}
-    assert paper.costs.query("explainer == 'lime'").rows.notna().all()
-
-
-def test_what_one_method_does_to_the_net_reaches_no_other():
-    def vandal(model, inputs, targets):
-        model[0].weight.data.neg_()
-        return inputs
-
-    result = sb.benchmark({"vandal": vandal, "mine": gradient}, tasks="table")
-    np.testing.assert_allclose(per_input(result, "mine"), per_input(result, "gradient"), atol=1e-6)
+@pytest.mark.parametrize(
+    ("suite", "wanted", "tasks"),
+    [
+        ("v2", ["bird-table"], ["tables"]),
+        ("v2", ["colour"], ["images-cnn", "images-vit"]),
+        ("v2", ["text", "series:rule=secret"], ["series", "text"]),
+        ("v2", ["pretrained-cnn"], ["pretrained-cnn"]),
+        ("v1", ["paper"], ["binary", "series", "table"]),
+        ("v1", ["series", "colour"], ["series", "colour:rule=roaming"]),
+    ],
+)
+def test_a_track_or_a_task_may_be_named(suite, wanted, tasks):
+    assert naming.meant(archive.opened(suite).about, wanted) == tasks
 
 
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"explainers": ["lime"]}, "is a reference method"),
-        ({"explainers": {"oracle": gradient}}, "name of a control"),
-        ({"suite": "v0"}, "Unknown suite 'v0'.* v1"),
-        ({"tasks": ["colours"]}, "Valid: binary"),
-        ({"tasks": []}, "at least one task"),
-        ({"explainers": tables_only, "tasks": ["series"]}, "fits none of the tasks.*rows only"),
+        ({"tasks": ["table"]}, 'suite="v1"'),
+        ({"tasks": ["colour:rule=roaming"]}, 'suite="v1"'),
+        ({"tracks": ["image-cnn"]}, "Did you mean 'images-cnn'"),
+        ({"split": "train"}, "Unknown split"),
+        ({"budget": 1}, "budget cannot be 1"),
+        ({"device": "gpu"}, "Unknown device"),
+        ({"focus": "limes"}, "Did you mean 'lime'"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(given, message):
@@ -114,54 +86,108 @@ def test_bad_input_is_refused_with_its_cause(given, message):
         sb.benchmark(**given)
 
 
-def test_folders_of_several_people_make_one_leaderboard(cli, monkeypatch, no_page):
-    ann = sb.benchmark({"mine": gradient}, tasks=["table"], out="ann")
-    bob = sb.benchmark({"mine": "lime:rows=50"}, tasks=["table"], out="bob")
-    cli("compare", "ann", "bob", "./bob", "--out", "both")
-    both = sb.load("both")
-    for name, own in (("mine (ann)", ann), ("mine (bob)", bob)):
-        assert per_input(both, name).equals(per_input(own, "mine"))
-    assert len(per_input(both, "lime")) == 200
-    assert both.costs.seconds.notna().sum() == 2
-    assert both.settings["units"][0]["explainers"][-1]["options"]["rows"] == 50
-    assert "torch" in both.settings["suite"]["entrants"]["mine (bob)"]["libraries"]
+def test_a_method_is_handed_the_tracks_budget_and_has_no_place_beyond_it():
+    seen = set()
 
-    monkeypatch.setattr(entering, "machine", lambda: "another")
-    sb.benchmark({"far": gradient}, tasks=["table"]).save("far")
-    assert "different machines" in cli("compare", "both", "far", "--focus", "far", "--out", "all")
-    everyone = sb.load("all")
-    assert everyone.costs.seconds.isna().all()
-    assert "far" in everyone._findings.rankings[0].best
-    assert "one of the folders" in cli("compare", "ann", "bob", "--out", "ann", code=2)
-    assert "holds other results" in cli("compare", "ann", "--out", "bob", code=2)
-    assert "It drops mine" in cli("benchmark", "--task", "table", "--out", "bob")
-    released = Path(__file__).parents[1] / "released" / "format-1"
-    assert "holds no benchmark" in cli("compare", "ann", released, code=2)
+    def thrifty(model, inputs, targets, budget):
+        seen.add(budget)
+        return input_x_gradient(model, inputs, targets, False)
+
+    methods = {"thrifty": thrifty, "costly": "lime:rows=100"}
+    result = sb.benchmark(methods, tracks="tables", split="tune")
+    assert seen == {64}
+    assert list(result.costs.query("over_budget").explainer) == ["costly"]
+    assert "costly" not in set(result.ranks.explainer)
+    result = sb.benchmark(methods, tracks="tables", split="tune", budget=128)
+    assert seen == {64, 128}
+    assert "costly" in set(result.ranks.explainer)
 
 
-def test_an_exported_net_predicts_the_exported_targets(cli):
+def test_at_a_smaller_budget_a_copy_of_a_reference_method_gets_its_scores():
+    result = sb.benchmark({"copy": "gradient-shap"}, tracks="tables", split="tune", budget=16)
+    assert result.costs.set_index("explainer").evaluations["gradient-shap"] == 16
+    np.testing.assert_allclose(
+        per_input(result, "copy"), per_input(result, "gradient-shap"), atol=1e-5
+    )
+
+
+def test_the_references_letters_stay_when_a_user_adds_rows():
+    def letters(*explainers):
+        tracks = sb.benchmark(explainers, tracks="tables").tracks
+        return tracks.set_index("explainer").group.to_dict()
+
+    assert letters().items() <= letters(input_x_gradient, "rise:rows=30").items()
+
+
+def test_options_are_swept_on_the_tuning_split_and_given_per_track_on_the_test_split(cli):
+    Path("study").mkdir()
+    Path("study/mine.py").write_text(MINE)
+    Path("study/tune.toml").write_text(
+        'tracks = ["tables"]\nout = "tuned"\n'
+        'explainers = [{ name = "mine.py:mine", sweep = { scale = [0.5, -1] } }]'
+    )
+    assert "--split tune" in cli("benchmark", "study/tune.toml", code=2)
+    cli("benchmark", "study/tune.toml", "--split", "tune", "--sanity")
+    tuned = sb.load("study/tuned")
+    assert list(tuned.sweeps.query("picked_for != ''")["values"]) == [{"scale": 0.5}]
+    assert tuned.sanity.check.nunique() == 2
+
+    Path("study/test.toml").write_text(
+        '[[tracks]]\nname = "tables"\nexplainers = ["mine.py:mine:scale=0.5,as=mine"]\n'
+        '[[tracks]]\nname = "series"\nexplainers = ["mine.py:mine:as=mine"]'
+    )
+    cli("benchmark", "study/test.toml", "--out", "tested")
+    tested = sb.load("tested")
+    same = np.isclose(*(per_input(tested, n) for n in ("mine", "input-x-gradient")), atol=1e-4)
+    assert same[:200].all()
+    assert same[200:].mean() < 0.2
+    assert "different splits" in cli("compare", "tested", "study/tuned", code=2)
+    words = "benchmark", "--track", "tables", "--out"
+    assert "another folder" in cli(*words, "study/tuned", code=2)
+    cli(*words, "cheap", "--budget", 16)
+    assert "different budgets" in cli("compare", "tested", "cheap", code=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("samples = 5", "A suite fixes 'samples'"),
+        ('trakcs = ["tables"]', "Unknown setting 'trakcs'"),
+        ('tracks = [{ name = "tables", model = "forest" }]', "A suite fixes the model"),
+        ("tracks = []", "at least one"),
+    ],
+)
+def test_a_config_file_cannot_change_the_suite(cli, text, message):
+    Path("a.toml").write_text(text)
+    assert message in cli("benchmark", "a.toml", code=2)
+
+
+@pytest.mark.parametrize(
+    "track",
+    ["text", *(pytest.param(n, marks=pytest.mark.thorough) for n in ("sensors", "images-vit"))],
+)
+def test_an_exported_net_predicts_the_exported_targets(cli, track):
     import onnxruntime
 
-    cli("export", "v1", "--task", "colour", "--seed", 4, "--to", "sent")
-    assert json.loads(Path("sent/export.json").read_text())["seed"] == 4
-    assert not {"masks", "removal"} & {path.stem for path in Path("sent").iterdir()}
+    cli("export", "v2", "--track", track, "--seed", 4, "--to", "sent")
+    assert "rule_seed" not in Path("sent/export.json").read_text()
     session = onnxruntime.InferenceSession("sent/model.onnx")
     logits = session.run(None, {"inputs": np.load("sent/inputs.npy")})[0]
-    assert (logits.argmax(axis=1) == np.load("sent/targets.npy")).all()
+    suite = archive.opened("v2")
+    problem = suite.problem(suite.units(track)[4])
+    np.testing.assert_array_equal(logits.argmax(axis=1), np.load("sent/targets.npy"))
+    np.testing.assert_allclose(logits.max(axis=1), problem.outputs, atol=1e-4)
 
 
-def test_a_method_in_another_language_is_ranked_once_it_covers_every_model(
-    cli, monkeypatch, no_page
-):
+def test_texts_are_explained_elsewhere_with_a_value_per_token(cli, monkeypatch):
     monkeypatch.setattr(onnx, "export", lambda *given: None)
-    cli("export", "v1", "--task", "bird-table", "--to", "sent")
-    for home in Path("sent").glob("*/*"):
-        np.save(home / "attributions.npy", np.abs(np.load(home / "inputs.npy")))
-    last = Path("sent/bird-table-rule-roaming/9/attributions.npy").rename("last.npy")
-    assert "--task and --seed" in cli("score", "v1", last, "--name", "r", code=2)
-    assert "no attributions yet for the seeds 9" in cli("score", "v1", "sent", "--name", "r")
-    assert per_input(sb.load("saigbench-benchmark"), "r").isna().all()
-    cli("score", "saigbench-benchmark", last, "--name", "r", "--task", "bird-table", "--seed", 9)
-    result = sb.benchmark({"later": gradient}, tasks="bird-table", out="saigbench-benchmark")
-    np.testing.assert_allclose(per_input(result, "r"), per_input(result, "input")[BIRDS], atol=1e-6)
-    assert len(per_input(result, "later")) == 200
+    cli("export", "v2", "--track", "text", "--split", "tune", "--to", "sent")
+    for home in Path("sent").glob("text/*"):
+        words = json.loads((home / "vocabulary.json").read_text())
+        lengths = {number: len(word) for word, number in words.items()}
+        ids = np.load(home / "inputs.npy")
+        np.save(home / "attributions.npy", np.vectorize(lambda n, f=lengths: f.get(n, 99.0))(ids))
+    cli("score", "v2", "sent", "--split", "tune", "--name", "letters")
+    result = sb.load("saigbench-benchmark")
+    assert len(per_input(result, "letters")) == 60
+    np.testing.assert_allclose(per_input(result, "letters"), per_input(result, "length"), atol=1e-5)

@@ -15,7 +15,8 @@ class Track:
     """As the command line spells it. Each model learns a secret rule of its own."""
     model: str
     samples: int
-    """Inputs per model."""
+    """Inputs per model. Each one's target is its predicted class, which tells a little of the rule:
+    from 40 of them, an answer that never calls the model learns enough to score 0.7."""
     budgets: Sequence[int]
     """The reference methods are tuned for each. The largest is the track's budget."""
     model_options: Options = field(default_factory=dict)
@@ -32,8 +33,6 @@ class Design:
     """The first one ranks."""
     models: int = 10
     tuning_models: int = 3
-    tuning_samples: int = 20
-    """The most inputs per model of the tuning split."""
 
     def seed(self, *names: object) -> int:
         """Larger than any seed of a run, so that no run meets a suite's models or inputs."""
@@ -48,12 +47,12 @@ _COLOUR = "colour:rule=secret,texture=true"
 V2 = Design(
     name="v2",
     tracks={
-        "images-cnn": Track(_COLOUR, "cnn", 40, (16, 64, 256)),
-        "images-vit": Track(_COLOUR, "vit", 40, (16, 64, 256)),
-        "series": Track("series:rule=secret", "cnn", 40, (16, 64, 256)),
-        "sensors": Track("sensors:rule=secret", "lstm", 40, (16, 64, 256)),
-        "tables": Track("bird-table:rule=secret", "mlp", 40, (16, 64)),
-        "text": Track("bird-text:rule=secret", "transformer", 40, (16, 64, 256)),
+        "images-cnn": Track(_COLOUR, "cnn", 20, (16, 64, 256)),
+        "images-vit": Track(_COLOUR, "vit", 20, (16, 64, 256)),
+        "series": Track("series:rule=secret", "cnn", 20, (16, 64, 256)),
+        "sensors": Track("sensors:rule=secret", "lstm", 20, (16, 64, 256)),
+        "tables": Track("bird-table:rule=secret", "mlp", 20, (16, 64)),
+        "text": Track("bird-text:rule=secret", "transformer", 20, (16, 64, 256)),
         "pretrained-cnn": Track(
             f"{_COLOUR},size=96", "resnet18-frozen", 10, (16, 64), on_request=True
         ),

@@ -30,7 +30,7 @@ class Suite:
     """Of the reference methods and the controls."""
     arrays: Callable[[str], Arrays]
     """Of a task: `architecture` and `background/*`, which its models share, and with a first axis
-    of seeds, `weights/*` and the Problems: `problem/*`, and `tuning/*` for the tuning split."""
+    of seeds, `weights/*` and `problem/*`."""
 
     @property
     def about(self) -> SuiteRecord:
@@ -59,11 +59,8 @@ class Suite:
         return {name: array[seed] for (first, _, name), array in named if first == group}
 
     def problem(self, unit: UnitRecord) -> Problem:
-        tuning, shared = self.about.tuning_seeds, self._group(unit.task, "background")
-        if unit.seed in tuning:
-            own = self._group(unit.task, "tuning", tuning.index(unit.seed))
-        else:
-            own = self._group(unit.task, "problem", unit.seed)
+        shared = self._group(unit.task, "background")
+        own = self._group(unit.task, "problem", unit.seed)
         background = Background(restored(shared["rows"]), shared["mean"])
         return Problem(unit.layout, background, **own | {"inputs": restored(own["inputs"])})
 

@@ -59,9 +59,7 @@ def _posed(
     net, key = nets.built(architecture, weights), digest(architecture, *weights.values())
     subject = Subject(track.model, net, track.model, key=key, ours=True)
     unit = Unit(rounding.Rounded(task), subject, input_seed(design, name, number))
-    tuning = number >= design.models
-    samples = min(track.samples, design.tuning_samples) if tuning else track.samples
-    source = of_task(replace(unit, background=background), validated({"samples": samples}))
+    source = of_task(replace(unit, background=background), validated({"samples": track.samples}))
     prepared = source.prepare(work, lambda doing, share: work.progress(name, doing, done))
     (problem,) = map(prepared.problem, prepared.problems)
     record = prepared.record.but(
@@ -74,8 +72,7 @@ def _posed(
         background="",
     )
     arrays = problem.arrays() | {"inputs": rounding.stored(problem.inputs, task.layout)}
-    group = "tuning" if tuning else "problem"
-    return record, architecture, _named("weights", weights) | _named(group, arrays)
+    return record, architecture, _named("weights", weights) | _named("problem", arrays)
 
 
 def _manifest(design: Design, name: str, units: list[UnitRecord]) -> Manifest:
@@ -106,8 +103,7 @@ def posed(design: Design, name: str, work: Work) -> Suite:
     found = map(partial(_posed, design, name, background=background, work=work), numbers)
     units, architectures, per_unit = zip(*found, strict=True)
     (architecture,) = set(architectures)
-    keys = dict.fromkeys(key for each in per_unit for key in each)
-    arrays = {key: np.stack([each[key] for each in per_unit if key in each]) for key in keys}
+    arrays = {key: np.stack([each[key] for each in per_unit]) for key in per_unit[0]}
     shared = {"rows": rounding.stored(background.rows, task.layout), "mean": background.mean}
     arrays |= _named("background", shared) | {"architecture": np.array(architecture)}
     return Suite(Record(_manifest(design, name, list(units))), lambda task: arrays)

@@ -1,6 +1,6 @@
 """A new track's reference methods: tuned on the tuning split, then run on both splits.
 
-Every method gets the same search at each budget: its defaults and up to three other values of its
+Every method gets the same search at each budget: its defaults and up to four other values of its
 main option, and then the best of those with the mean as its baseline.
 """
 
@@ -31,7 +31,7 @@ _MAIN_OPTIONS: dict[str, Sequence[object]] = {
     "width": (5, 10, 40),
 }
 """A method's main option is `segments`, or else the first of these that it has."""
-_SEGMENTS_PER_EVALUATION = (1 / 8, 1 / 3, 0.9)
+_SEGMENTS_PER_EVALUATION = (1 / 32, 1 / 8, 1 / 3, 0.9)
 Chosen = dict[str, Explainer]
 """By method."""
 
