@@ -119,3 +119,15 @@ def test_an_unfinished_review_resumes_from_its_last_batch(monkeypatch, tmp_path,
     assert sum(CALLS) < 1.1 * total
     pd.testing.assert_series_equal(means(resumed, "top_set"), means(whole, "top_set"))
     pd.testing.assert_frame_equal(resumed.reasons, whole.reasons)
+
+
+def test_the_estimate_counts_the_steps_that_integrated_gradients_adds():
+    class Wavy(torch.nn.Module):
+        def forward(self, rows):
+            return torch.sin(300 * rows[:, :1]) + rows.sum(dim=1, keepdim=True)
+
+    rows, asked = np.ones((6, 4), np.float32), {"target": "value", "second_question": False}
+    result = sb.review(Wavy(), rows, 0 * rows[:2], ["integrated-gradients"], **asked)
+    assert result.costs.evaluations.item() > 2 * 2 * 64
+    expected = result.settings["units"][0]["expected_evaluations"]
+    assert expected == pytest.approx(result.evaluations, rel=0.1)

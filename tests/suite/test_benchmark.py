@@ -12,7 +12,7 @@ from saigbench.report import page
 from saigbench.suite import archive, naming
 
 pytestmark = pytest.mark.slow
-MINE = '''
+MINE = """
 import numpy as np
 import torch
 
@@ -20,7 +20,7 @@ def mine(model, inputs, targets, scale=1.0, budget=None):
     x = torch.tensor(inputs * scale, requires_grad=True)
     model(x)[range(len(x)), targets].sum().backward()
     return inputs * x.grad.numpy()
-'''
+"""
 
 
 def input_x_gradient(model, inputs, targets, embeddings):

@@ -47,9 +47,7 @@ def paper():
         patch.setattr(recipe, "cached", None)  # No net is trained, or read from the cache,
         patch.setattr(sb.Batch, "__post_init__", None)  # and no scene is drawn.
         with pytest.warns(sb.SaigbenchWarning, match="Skipped partial: it raised"):
-            return benchmark(
-                {"mine": gradient, "partial": tables_only}, tasks=PAPER, batch_size=7
-            )
+            return benchmark({"mine": gradient, "partial": tables_only}, tasks=PAPER, batch_size=7)
 
 
 def test_a_copy_of_a_reference_method_gets_its_scores(paper):

@@ -163,7 +163,9 @@ def test_every_method_and_control_scores_as_it_did(name, seed, task):
         ):
             message = f"{who}: {metric}"
             if metrics[metric].form != "either":
-                np.testing.assert_allclose(summed, expected.loc[metric], 1e-3, 1e-3, err_msg=message)
+                np.testing.assert_allclose(
+                    summed, expected.loc[metric], 1e-3, 1e-3, err_msg=message
+                )
                 continue
             # Whether a metric sums or averages depends on the other inputs, so both are checked.
             own = variants[(variants.explainer == who) & (variants.metric == metric)]

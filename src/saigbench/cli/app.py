@@ -26,8 +26,11 @@ app.add_typer(review.commands)
 
 _WHAT, _TRUTH, _HOW = "What to compare", "Truth and scoring", "How to run"
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
-Source = Annotated[Path, Argument(metavar="DIR", help="A run folder, or a suite such as v1.")]
-WhichTask = Annotated[str | None, Option("--task", help="The task, if the run has several.")]
+Source = Annotated[Path, Argument(metavar="DIR", help="A run folder, or a suite such as v2.")]
+WhichTask = Annotated[
+    str | None, Option("--task", "--track", help="The task or track, if there are several.")
+]
+WhichSplit = Annotated[str | None, Option("--split", help="Of a suite: test (default) or tune.")]
 WhichModel = Annotated[str | None, Option("--model", help="The model, if the task has several.")]
 WhichSeed = Annotated[
     int | None, Option("--seed", help="The seed. By default a run's first, or all of a suite's.")
@@ -214,6 +217,7 @@ def export(
     task: WhichTask = None,
     model: WhichModel = None,
     seed: WhichSeed = None,
+    split: WhichSplit = None,
     run_code: Annotated[
         bool,
         flag(
@@ -225,7 +229,7 @@ def export(
     with exit_codes():
         from saigbench.run import exchange
 
-        if suite := suites.meant_by(folder):
+        if suite := suites.meant_by(folder, split):
             suites.export(suite, exchange.Which(task, model, seed), to)
             return
         for line in exchange.export(folder, exchange.Which(task, model, seed), to, run_code):
@@ -243,6 +247,7 @@ def score(
     task: WhichTask = None,
     model: WhichModel = None,
     seed: WhichSeed = None,
+    split: WhichSplit = None,
     axes: Annotated[str | None, Option(help="The order of the file's axes, such as NHWC.")] = None,
     out: Annotated[
         Path | None, Option(help="For a suite: the benchmark's folder.", metavar="DIR")
@@ -255,7 +260,7 @@ def score(
         from saigbench.run.folder import ownership, records
 
         given = exchange.Which(task, model, seed), file, name, axes
-        if suite := suites.meant_by(folder):
+        if suite := suites.meant_by(folder, split):
             findings = suites.score(suite, folder, out, *given)
         elif out:
             raise InputError(f"--out is for a suite. A run's scores are added to {folder} itself.")

@@ -84,7 +84,7 @@ def review(
     ] = None,
     output: Annotated[str | None, _option("auto (default), logit or probability.", "NAME")] = None,
     returns: Annotated[str | None, _option("What your function or net returns.", "NAME")] = None,
-    budget: Annotated[int | None, _option("Samples per row for sampling methods.", "N")] = None,
+    budget: Annotated[int | None, _option("Model evaluations per row and method.", "N")] = None,
     one_question: Annotated[
         bool | None, _option("Leave out the question that does not rank.", None, "--one-question")
     ] = None,

@@ -128,7 +128,7 @@ def build_suite(
         typer.echo(f"Built the suite {about.name} (hash {about.hash}).")
 
 
-def meant_by(folder: Path, split: str | None = None) -> "Suite | None":
+def meant_by(folder: Path, split: str | None) -> "Suite | None":
     """For `export` and `score`: the suite of that name, or that of a benchmark's folder."""
     from saigbench.run.folder.ownership import MANIFEST, manifest_in
     from saigbench.suite import archive

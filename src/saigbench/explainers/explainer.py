@@ -157,6 +157,11 @@ class Explainer:
             return None
         return cost.total(layout, self.settings(layout, budget, background), background)
 
+    def adapts(self, layout: Layout, budget: int | None) -> bool:
+        """Whether it takes as many samples as each input needs, and so may cost more than that."""
+        cost = self._cost(layout)
+        return cost is not None and self.settings(layout, budget).get(cost.samples, 0) is None
+
     def _on_embeddings(self, layout: Layout) -> bool:
         if modality_of(layout).numeric:
             return False

@@ -26,6 +26,8 @@ _STEPS = 16
 def _declared(unit: Unit, explainer: Explainer, budget: int | None) -> int | None:
     """For all rows. None if only a trial can tell."""
     task, total = unit.task, 0
+    if explainer.adapts(task.layout, budget):
+        return None
     inputs = task.draw(0, task.available("test") or 0, unit.seed, "test").inputs
     for length, count in Counter(modality_of(task.layout).lengths(inputs).tolist()).items():
         layout = replace(task.layout, shape=(*task.layout.shape[:-1], length))

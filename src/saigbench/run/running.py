@@ -51,6 +51,10 @@ def computed(stored: Manifest) -> list[str]:
     return list(dict.fromkeys(e.sweep or e.name for e in explainers if e.method != IMPORTED))
 
 
+def _suite_of(manifest: Manifest) -> tuple[str, str] | None:
+    return (manifest.suite.hash, manifest.suite.split) if manifest.suite else None
+
+
 def default_folder(name: str, study: Study, avoided: Collection[Path] = ()) -> Path:
     """The first of name, name-2, ... that holds this study's results, or no others."""
     paths = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
@@ -60,7 +64,8 @@ def default_folder(name: str, study: Study, avoided: Collection[Path] = ()) -> P
             return True
         # A folder that `score` began holds nothing but imports, which stay.
         own = set(computed(stored)) - set(computed(study.base.manifest))
-        return stored.suite is not None and study.base.manifest.suite is not None and not own
+        same = _suite_of(stored) == _suite_of(study.base.manifest)
+        return stored.suite is not None and same and not own
 
     return next(p for p in paths if p.resolve() not in map(Path.resolve, avoided) and is_free(p))
 
@@ -89,8 +94,9 @@ def _replaced(stored: Manifest, study: Study, path: Path) -> str:
 
 def check_suite(folder: Folder, wanted: Manifest) -> None:
     stored = folder.manifest
-    if stored and (stored.suite and stored.suite.hash) != (wanted.suite and wanted.suite.hash):
-        made = f"the suite {stored.suite.name}" if stored.suite else "no suite"
+    if stored and _suite_of(stored) != _suite_of(wanted):
+        used = stored.suite
+        made = f"the suite {used.name} ({used.split} split)" if used else "no suite"
         raise InputError(f"{folder.path} holds results on {made}. Choose another folder.")
 
 

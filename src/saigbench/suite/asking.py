@@ -1,13 +1,11 @@
 """A benchmark's config file and flags. They are those of a run, less what a suite fixes."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
-from saigbench.core import limits
 from saigbench.core.errors import InputError
 from saigbench.core.options import Options, labelled
-from saigbench.run.plan.settings import anchored, normal, validated
+from saigbench.run.plan.settings import normal, read_config, validated
 from saigbench.run.plan.units import explainers_of
 from saigbench.suite import DEFAULT, SUITES, archive, naming
 from saigbench.suite.entering import Entry
@@ -33,21 +31,16 @@ def _normal(layer: Options) -> dict[str, Any]:
     return found | own
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """Paths in a config file are relative to that file."""
-    try:
-        config = _normal(limits.parsed(tomllib.loads, path.read_text(encoding="utf-8-sig"), path))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path} could not be read as UTF-8 TOML: {error}") from None
-    lists = anchored(validated(config), path.parent)
-    paths = [key for key in ("out", "suite") if config.get(key, DEFAULT) not in SUITES]
-    found = config | {key: value for key, value in lists.items() if key in config}
-    return found | {key: path.parent / str(config[key]) for key in paths}
+def _read(path: Path) -> Options:
+    config = dict(read_config(path, _normal))
+    if config.get("suite", DEFAULT) not in SUITES:
+        config["suite"] = path.parent / config["suite"]
+    return config
 
 
 def entry_of(config: Path | None, flags: Options) -> tuple[Entry, Path | None]:
     """And the folder to write, if one is named. Flags override the file."""
-    given = (_read(config) if config else {}) | _normal(flags)
+    given = {**(_read(config) if config else {}), **_normal(flags)}
     settings = validated(given)
     suite = archive.opened(given.get("suite", DEFAULT), given.get("split", "test"))
     named = [labelled(each.name, each.options) for each in settings.tasks]

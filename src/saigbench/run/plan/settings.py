@@ -1,6 +1,7 @@
 """Everything that a run can be told, by flags, a config file or keywords."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -124,10 +125,10 @@ def anchored(settings: Settings, folder: Path) -> dict[str, list[Choice]]:
     }
 
 
-def read_config(path: Path) -> Options:
-    """Paths in a config file are relative to that file."""
+def read_config(path: Path, keyed: Callable[[Options], dict[str, Any]] = normal) -> Options:
+    """Paths in a config file are relative to that file. `keyed` checks and respells its keys."""
     try:
-        config = normal(limits.parsed(tomllib.loads, path.read_text(encoding="utf-8-sig"), path))
+        config = keyed(limits.parsed(tomllib.loads, path.read_text(encoding="utf-8-sig"), path))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path} could not be read as UTF-8 TOML: {error}") from None
     own = validated({key: value for key, value in config.items() if key not in _SHORTHANDS})
