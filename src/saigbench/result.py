@@ -9,7 +9,7 @@ import pandas as pd
 from saigbench.analysis.findings import Findings
 from saigbench.core import files
 from saigbench.record import Record, Row, plain
-from saigbench.report import gate, terminal, verdict
+from saigbench.report import doubts, gate, terminal, verdict
 from saigbench.run.folder import ownership, records
 
 
@@ -73,7 +73,7 @@ class Result:
     @property
     def audit(self) -> pd.DataFrame:
         """Checks of the ground truth, and faults of the set-up or of an explainer."""
-        return verdict.audit(self._findings)
+        return doubts.audit(self._findings)
 
     @property
     def comparisons(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from made_up import FAILED, noisy, record, result
 import saigbench as sb
 from saigbench.analysis.audit import Check
 from saigbench.analysis.findings import Findings
-from saigbench.report import checks, leaderboards, verdict
+from saigbench.report import checks, doubts, leaderboards, verdict
 
 FIELD = {"good": 0.8, "near": 0.79, "fair": 0.5, "poor": 0.1, "random": 0.2}
 
@@ -168,4 +168,4 @@ def test_a_review_of_texts_speaks_of_parts_and_keeps_reasons_that_cannot_be_scor
     assert list(found.reasons.part) == list("abcd")
     assert "if this one part is removed" in repr(found)
     assert "this one value" not in found._repr_html_()
-    assert "one model" not in [each.check.kind for each in verdict.doubts(found._findings)]
+    assert "one model" not in [each.check.kind for each in doubts.of(found._findings)]

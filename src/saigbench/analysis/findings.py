@@ -133,6 +133,7 @@ _TABLES: dict[str, tuple[Callable[[Board], Iterable[Row]], str]] = {
 class Findings:
     def __init__(self, record: Record) -> None:
         self.record, self.manifest = record, record.manifest
+        self.rank_by: str = self.manifest.settings["rank_by"]
         pairs = dict.fromkeys((u.task, u.model) for u in self.manifest.units if not u.error)
         self.boards = [Board(record, *pair) for pair in pairs]
         self._tables: dict[str, pd.DataFrame] = {}
@@ -147,8 +148,7 @@ class Findings:
         """Whether this is of a suite's tuning split, whose figures are not to be cited."""
         return bool(self.manifest.suite and self.manifest.suite.split == "tune")
 
-    def tracks_by(self, metric: str) -> dict[Ranking, list[Board]]:
-        """Each track's overall ranking, with those of its tasks that were run."""
+    def _tracks(self, metric: str) -> dict[Ranking, list[Board]]:
         found = {}
         for name, tasks in (self.manifest.suite.tracks if self.manifest.suite else {}).items():
             if boards := [board for board in self.boards if board.task in tasks]:
@@ -157,12 +157,13 @@ class Findings:
 
     @cached_property
     def tracks(self) -> dict[Ranking, list[Board]]:
-        return self.tracks_by(self.manifest.settings["rank_by"])
+        """Each track's overall ranking, with those of its tasks that were run."""
+        return self._tracks(self.rank_by)
 
     def rankings_by(self, metric: str) -> list[Ranking]:
         """Those that give the answer. A whole track stands for its tasks."""
-        every = self.tracks if metric == self.manifest.settings["rank_by"] else None
-        whole = {t: own for t, own in (every or self.tracks_by(metric)).items() if t.means}
+        every = self.tracks if metric == self.rank_by else self._tracks(metric)
+        whole = {track: boards for track, boards in every.items() if track.means}
         rest = (board for board in self.boards if all(board not in own for own in whole.values()))
         asked = (
             replace(each, model=board.model) if self.boards[1:] and board.reasons else each
@@ -173,7 +174,7 @@ class Findings:
 
     @cached_property
     def rankings(self) -> list[Ranking]:
-        return self.rankings_by(self.manifest.settings["rank_by"])
+        return self.rankings_by(self.rank_by)
 
     @cached_property
     def own(self) -> list[str]:

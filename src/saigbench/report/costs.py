@@ -51,16 +51,17 @@ def _points(board: Board, unit: str) -> dict[str, Points]:
 
 def _styles(own: list[str], panels: list[dict[str, Points]]) -> dict[str, Style]:
     """The user's methods are black. Of the rest, curves come first, and get a colour each."""
-    points = {name: each for panel in panels for name, each in panel.items()}
+    names = {name for panel in panels for name in panel}
+    curves = {name for panel in panels for name, points in panel.items() if points[1:]}
     styles: dict[str, Style] = {}
-    for n, name in enumerate(name for name in own if name in points):
+    for n, name in enumerate(name for name in own if name in names):
         marker = _OWN_MARKERS[n % len(_OWN_MARKERS)]
         styles[name] = {"color": "black", "marker": marker, "ms": 5 if n else 9, "zorder": 4}
-    rest = points.keys() - {*own, PART_OCCLUSION}
-    for n, name in enumerate(sorted(rest, key=lambda name: (not points[name][1:], name))):
+    rest = names - {*own, PART_OCCLUSION}
+    for n, name in enumerate(sorted(rest, key=lambda name: (name not in curves, name))):
         styles[name] = {"color": _COLOURS[n % len(_COLOURS)], "ms": 3.2, "zorder": 3}
         styles[name]["marker"] = _MARKERS[n % len(_MARKERS)]
-    if PART_OCCLUSION in points:
+    if PART_OCCLUSION in names:
         styles[PART_OCCLUSION] = {"color": "#666666", "marker": "x", "ms": 4}
     return {name: style | {"mew": 0.7, "linewidth": 0.8} for name, style in styles.items()}
 

@@ -3,7 +3,7 @@
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
 from saigbench.record import REASON_CODES, STORED
-from saigbench.report import verdict, words
+from saigbench.report import doubts, verdict, words
 from saigbench.report.words import listed
 
 
@@ -35,7 +35,7 @@ def recommendation(findings: Findings) -> list[str]:
         lines.append(whose + _by_score(findings, board))
     if not checked:
         lines.append("No requirement was checked, so this does not say whether that is enough.")
-    if any(each.check.warning for each in verdict.doubts(findings)):
+    if any(each.check.warning for each in doubts.of(findings)):
         lines.append("Read the warnings under Doubts before you act on this.")
     return lines
 

@@ -113,11 +113,13 @@ def _share(table: Table, column: int, wrap: bool) -> float:
 
 
 def _shares(table: Table) -> list[float]:
-    """Cells wrap only where that keeps the table whole."""
+    """Cells wrap only where that keeps a table whole. In a long one, that may take more than a
+    one-column page, which only the table of results is worth."""
+    may_wrap = table.name == "results" or 2 * len(table.cells(0)) <= _ROWS
     roomy, tight = (
         [_share(table, n, wrap) for n in range(len(table.header))] for wrap in (False, True)
     )
-    return tight if sum(tight) <= 1 < sum(roomy) else roomy
+    return tight if may_wrap and sum(tight) <= 1 < sum(roomy) else roomy
 
 
 def _stretched(table: Table, shares: dict[int, float]) -> dict[int, float]:

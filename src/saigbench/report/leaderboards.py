@@ -250,10 +250,11 @@ def leaderboard(board: Board, metrics: Sequence[str] = ()) -> Table:
     others = [name for name in metrics if name in others] if metrics else others
     score = _short if metrics else _score
     columns = [_NAME, Column(words.arrow(main), partial(score, main))]
-    columns.append(Column("skill", lambda row: number(main.skill(_resolved(main, row)))))
+    caption = f"{scope([board])} The columns of words refer to {main.metric}. {_groups([main])}"
+    if not metrics:
+        columns.append(Column("skill", lambda row: number(main.skill(_resolved(main, row)))))
+        caption += " Skill is 0 at the best model-free baseline, and 1 at a perfect score."
     columns.append(Column("group", partial(_group, main)))
-    caption = f"{scope([board])} Skill is 0 at the best model-free baseline, and 1 at a perfect "
-    caption += f"score. It and the columns of words refer to {main.metric}. {_groups([main])}"
     if board.models > 1:
         columns.append(Column("per model", partial(_group, main.on_each_model)))
         caption += " Per model asks only that a difference hold on each of these models."

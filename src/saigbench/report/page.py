@@ -12,6 +12,7 @@ from saigbench.core.arrays import Arrays
 from saigbench.report import (
     charts,
     costs,
+    doubts,
     drawing,
     figures,
     filing,
@@ -82,7 +83,7 @@ def _section(findings: Findings, board: Board) -> dict[str, object]:
             f"The {case} case: input {board.arrays(case)['sample']}": shown
             for case, shown in _shown(board, gallery.examples(board)).items()
         },
-        "audit": list(verdict.audit_rows(findings, board)),
+        "audit": list(doubts.audit_rows(findings, board)),
         "truth": tables.truth_shares(board),
         "conventions": conventions if conventions.rows else None,
         "agreement": tables.agreement(findings, board),
@@ -94,8 +95,8 @@ def _answer(findings: Findings) -> dict[str, object]:
     return {
         "subject": verdict.subject(findings),
         "answers": verdict.answers(findings),
-        "gist": verdict.gist(findings),
-        "doubts": verdict.doubts(findings),
+        "gist": doubts.gist(findings),
+        "doubts": doubts.of(findings),
         "several": len(findings.boards) != 1,
         "overview": leaderboards.overview(findings),
     }
@@ -113,7 +114,7 @@ def page(findings: Findings) -> str:
         how_scored=verdict.how_scored(findings),
         recommendation=filing.recommendation(findings) if manifest.top else [],
         facts=[filing.facts(board) for board in boards if board.reasons],
-        shows_inputs=any(map(_shows_inputs, boards)),
+        shows_inputs=not manifest.suite and any(map(_shows_inputs, boards)),
         charts=charts.scores(findings.rankings, findings.own),
         tracks={words.title(t): leaderboards.track(t, own) for t, own in several.items()},
         tests={title: table for title, table in tests.items() if table.rows},

@@ -10,6 +10,7 @@ from saigbench.core.errors import unknown
 from saigbench.report import (
     citing,
     costs,
+    doubts,
     drawing,
     figures,
     gallery,
@@ -85,13 +86,13 @@ def for_a_paper(findings: Findings, chosen: Sequence[str] = ()) -> dict[str, str
     manifest = findings.manifest
     chosen = [each for each in dict.fromkeys(chosen) if each in _scored(findings)]
     contents: dict[str, str | bytes] = {CHOSEN: "\n".join(chosen)} if chosen else {}
-    for stem, table, heading, boards in _tables(findings, chosen or [manifest.settings["rank_by"]]):
+    for stem, table, heading, boards in _tables(findings, chosen or [findings.rank_by]):
         if not (table.rows or table.controls):
             continue
         shown = {cell.text for row in table.rows for cell in row}
         warnings = [
             (each.where, each.text)
-            for each in verdict.doubts(findings, boards)
+            for each in doubts.of(findings, boards)
             if each.check.warning and (not each.theirs or shown & {*each.check.methods})
         ]
         exported = Exported(table, heading, warnings)

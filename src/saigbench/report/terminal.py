@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from saigbench.analysis.findings import Findings
-from saigbench.report import leaderboards, tables, verdict, words
+from saigbench.report import doubts, leaderboards, tables, verdict, words
 from saigbench.report.table import Cell, Table
 
 WIDTH = 120
@@ -58,21 +58,21 @@ def _answer(findings: Findings) -> list[Text]:
     lines = []
     for title, (first, *rest) in verdict.answers(findings).items():
         lines += [Text.assemble((f"{title}: ", "bold"), first), *(Text(f"  {n}") for n in rest)]
-    gist = Text(verdict.gist(findings))
+    gist = Text(doubts.gist(findings))
     if len(lines) <= _ANSWER_LINES and not findings.by_track:
         return [*lines, gist]
     return [Text(verdict.headline(findings), "bold"), gist, *lines]
 
 
 def _doubts(findings: Findings, details: bool) -> Iterator[Text]:
-    doubts = verdict.doubts(findings)
+    every = doubts.of(findings)
     # The lines on the tracks already say what matters in their notes.
-    ours = [d for d in doubts if not d.theirs and (d.check.warning or not findings.by_track)]
-    shown = doubts if details else ours[:_MOST_DOUBTS]
+    ours = [d for d in every if not d.theirs and (d.check.warning or not findings.by_track)]
+    shown = every if details else ours[:_MOST_DOUBTS]
     for each in shown:
         where = f" on {each.where}" if each.where and len(findings.boards) != 1 else ""
         yield Text(f"{each.label}{where}: {each.text}", "yellow" if each.check.warning else "dim")
-    if more := len(doubts) - len(shown):
+    if more := len(every) - len(shown):
         rest = "more of these" if shown else "notes" if more > 1 else "note"
         yield Text(f"The report has {more} {rest}.", "dim")
 
@@ -86,14 +86,14 @@ def _details(findings: Findings, room: int) -> Iterator[RenderableType]:
         yield from _table(leaderboards.leaderboard(board, [board.rank_by]), room, board.title)
         yield from _table(leaderboards.other_metrics(board), room)
         yield from map(Text, verdict.of_board(findings, board))
-        yield from (Text(f"{r['check']}: {r['text']}") for r in verdict.audit_rows(findings, board))
+        yield from (Text(f"{r['check']}: {r['text']}") for r in doubts.audit_rows(findings, board))
 
 
 def _lines(findings: Findings, room: int, details: bool) -> Iterator[RenderableType]:
     yield from _answer(findings)
     yield from _table(leaderboards.overview(findings, brief=True), room, verdict.subject(findings))
     for board in findings.boards if len(findings.boards) == 1 else ():
-        audit = verdict.audit_rows(findings, board)
+        audit = doubts.audit_rows(findings, board)
         if sound := [r["text"] for r in audit if r["check"] in _OF_MODEL and not r["warning"]]:
             yield Text(" ".join(sound), "dim")
         if cost := verdict.cost(board):

@@ -1,24 +1,21 @@
-"""The answer and the doubts. Whatever a result says about a method's standing is written here."""
+"""The answer. Whatever a result says about a method's standing is written here."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from saigbench.analysis.audit import Check, larger_budget
+from saigbench.analysis.audit import larger_budget
 from saigbench.analysis.board import Board
 from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking, Standing, Unranked
 from saigbench.analysis.tracks import covered
-from saigbench.record import REASON_CODES, STORED, Row
-from saigbench.report import checks, words
-from saigbench.report.checks import WORDINGS
+from saigbench.record import REASON_CODES, STORED
+from saigbench.report import checks, doubts, words
 from saigbench.report.words import listed
 
 _BASELINES = "the model-free baselines"
-_NOTED = ("background", "sampling error", "second question")
 _NO_PLACE: dict[Unranked, str] = {
     "reference": "it computes this ground truth itself",
     "skipped": "it was skipped",
@@ -173,13 +170,6 @@ def _on(count: int, total: int, kinds: str) -> str:
     return {1: "", 2: f" on both {kinds}"}.get(total, f" on all {total} {kinds}")
 
 
-def _tasks(findings: Findings) -> str:
-    if findings.by_track:
-        return "tracks"
-    distinct = len({board.task for board in findings.boards}) == len(findings.boards)
-    return "tasks" if distinct else "pairs of task and model"
-
-
 def _headline(findings: Findings) -> str:
     rankings = findings.rankings
     if not any(each.rivals for each in rankings):
@@ -199,7 +189,7 @@ def _headline(findings: Findings) -> str:
         return f"No method is shown to beat {_BASELINES}"
     best = [name for name, count in wins.items() if count == max(wins.values())]
     won, total = [each for each in rankings if best[0] in each.best], len(rankings)
-    kinds = _tasks(findings) if rankings[0].about == "task" else f"{rankings[0].about}s"
+    kinds = words.tasks(findings) if rankings[0].about == "task" else f"{rankings[0].about}s"
     if len(best) > 1 and len(won) < total:
         return f"No one method is best{_on(total, total, kinds)}"
     text = f"{listed(best)} {'score' if best[1:] else 'scores'} best{_on(len(won), total, kinds)}"
@@ -263,74 +253,9 @@ def how_scored(findings: Findings) -> str:
     )
 
 
-@dataclass(frozen=True)
-class Doubt:
-    check: Check
-    where: str = ""
-    """Empty if it is about the whole result."""
-    theirs: bool = False
-    """Whether it is only about a suite's own methods, which the user cannot change."""
-
-    @property
-    def text(self) -> str:
-        return checks.text(self.check)
-
-    @property
-    def label(self) -> str:
-        return f"Warning ({WORDINGS[self.check.kind].name})" if self.check.warning else "Note"
-
-
-def doubts(findings: Findings, boards: Sequence[Board] | None = None) -> list[Doubt]:
-    """The warnings, and then the notes."""
-    boards = findings.boards if boards is None else boards
-    found = [Doubt(Check("tuning", warning=True))] if findings.tuning else []
-    found += map(Doubt, larger_budget(boards))
-    found += [
-        Doubt(
-            Check("unfinished", warning=True, facts={"seed": unit.seed, "error": unit.error}),
-            f"{unit.task} · {unit.model}",
-        )
-        for unit in findings.manifest.units
-        if unit.error
-    ]
-    suite = findings.manifest.suite
-    theirs = set(findings.manifest.explainers) - {*suite.entrants, *findings.own} if suite else ()
-    for board in boards:
-        audit = findings.audit[board]
-        noted = [c for c in audit if c.warning or c.kind in _NOTED]
-        for check in noted + findings.limits[board]:
-            own = tuple(name for name in check.methods if name not in theirs)
-            if own or not check.methods:
-                found.append(Doubt(replace(check, methods=own), board.title))
-            elif check.kind != "skipped":
-                found.append(Doubt(check, board.title, theirs=True))
-    if suite and len({each.machine for each in suite.entrants.values()} - {""}) > 1:
-        found.append(Doubt(Check("machines")))
-    # A review is about the one model that it was given.
-    if not findings.manifest.top and any(board.models == 1 for board in findings.boards):
-        found.append(Doubt(Check("one model")))
-    return sorted(found, key=lambda doubt: (doubt.theirs, not doubt.check.warning))
-
-
-def gist(findings: Findings) -> str:
-    """All doubts in one line."""
-    by_kind: dict[str, list[Doubt]] = {}
-    for doubt in doubts(findings):
-        about_answer = doubt.check.warning or not WORDINGS[doubt.check.kind].name
-        if about_answer and not doubt.theirs and (template := WORDINGS[doubt.check.kind].gist):
-            by_kind.setdefault(template, []).append(doubt)
-    said = []
-    for template, own in by_kind.items():
-        methods = list(dict.fromkeys(name for doubt in own for name in doubt.check.methods))
-        tasks, total = len({doubt.where for doubt in own} - {""}), len(findings.boards)
-        where = f" (on {tasks} of {total} {_tasks(findings)})" if 0 < tasks < total else ""
-        said.append(template.format(methods=listed(methods)) + where)
-    return f"Doubts: {'; '.join(said)}." if said else "Doubts: no check raised a warning."
-
-
 def warnings(findings: Findings) -> list[str]:
     """What the Python API raises as SaigbenchWarning: what the user may be able to mend."""
-    found = [each for each in doubts(findings) if not each.theirs]
+    found = [each for each in doubts.of(findings) if not each.theirs]
     if findings.manifest.suite:  # Its tasks and models are fixed, unlike the methods.
         faults = (each for each in found if each.check.warning or each.check.kind == "skipped")
         budgets = map(checks.text, larger_budget(findings.boards))
@@ -349,13 +274,3 @@ def of_board(findings: Findings, board: Board) -> list[str]:
 
 def verdicts(findings: Findings) -> pd.DataFrame:
     return findings.frame(lambda b: [{"verdict": "\n".join(of_board(findings, b))}], "verdict")
-
-
-def audit_rows(findings: Findings, board: Board) -> Iterator[Row]:
-    for each in findings.audit[board]:
-        row = {"check": WORDINGS[each.kind].name, "value": each.value, "warning": each.warning}
-        yield row | {"text": checks.text(each)}
-
-
-def audit(findings: Findings) -> pd.DataFrame:
-    return findings.frame(lambda board: audit_rows(findings, board), "check value warning text")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking
 from saigbench.core.options import Options
 
@@ -51,6 +52,14 @@ def score(ranking: Ranking, value: float) -> str:
 def interval(ranking: Ranking, name: str) -> str:
     low, high = (score(ranking, each).rstrip("%") for each in ranking.interval(name))
     return "" if low == ABSENT else f"[{low}, {high}]"
+
+
+def tasks(findings: Findings) -> str:
+    """What a result has several of."""
+    if findings.by_track:
+        return "tracks"
+    distinct = len({board.task for board in findings.boards}) == len(findings.boards)
+    return "tasks" if distinct else "pairs of task and model"
 
 
 def title(ranking: Ranking) -> str:
