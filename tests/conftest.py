@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -19,6 +20,7 @@ def pytest_runtest_setup(item):
 
 def pytest_configure(config):
     """Tests train into a cache of their own, shared by the workers and the processes they start."""
+    gc.set_threshold(20_000)  # A full collection walks every object of torch and transformers.
     if hasattr(config, "workerinput"):
         return
     cache = os.environ.get("SAIGBENCH_TEST_CACHE")
@@ -28,6 +30,17 @@ def pytest_configure(config):
     os.environ["SAIGBENCH_CACHE"] = cache
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
         os.environ[threads] = "1"
+    if not config.getoption("--thorough"):
+        # Compiling aeon's and shap's kernels takes far longer than running small cases in Python.
+        os.environ["NUMBA_DISABLE_JIT"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """Each step of a run is flushed. Only a power cut could show the difference."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +56,12 @@ def reports_without_pictures(request, monkeypatch):
     """Drawing takes most of a small run's time, so only tests marked `pictures` do it."""
     if not request.node.get_closest_marker("pictures"):
         monkeypatch.setattr("saigbench.report.page._image", lambda figure: {"data": "", "width": 1})
+
+
+@pytest.fixture
+def no_gallery(monkeypatch):
+    """For tests of the run folder, which would lay out the same examples again and again."""
+    monkeypatch.setattr("saigbench.report.gallery.pictures", lambda board, cases: ())
 
 
 @pytest.fixture

@@ -33,7 +33,8 @@ def needed_by(requirements, found):
 
 
 def test_the_wheel_writes_a_report_with_nothing_but_its_own_dependencies(tmp_path):
-    alone = ["--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site"]
+    alone = ["--no-deps", "--no-build-isolation", "--no-index", "--no-compile"]
+    alone += ["--target", tmp_path / "site"]
     subprocess.run([sys.executable, "-m", "pip", "install", ROOT, *alone], check=True)
     assert (tmp_path / "site/saigbench/py.typed").exists()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -45,5 +46,6 @@ def test_the_wheel_writes_a_report_with_nothing_but_its_own_dependencies(tmp_pat
     ]
     assert {"shap", "aeon", "distributed"} <= set(hidden)
     command = [sys.executable, "-c", WITHOUT, ",".join(hidden), "run", "--task", "table"]
+    command += ["--samples", "6", "--train-size", "200"]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": "site"}, check=True)
     assert "kernel-shap" in (tmp_path / "saigbench-run/report.html").read_text()

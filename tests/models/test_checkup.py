@@ -50,19 +50,24 @@ def scores_of(model):
     return sb.evaluate(TASK, model, ["gradient", "occlusion"], samples=9, batch_size=4).scores
 
 
+@pytest.fixture(scope="module")
+def plain_scores():
+    return scores_of(NET)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 @pytest.mark.slow
-def test_every_wrapping_of_one_net_has_its_scores(form):
-    assert_same_scores(scores_of(form()), scores_of(NET))
+def test_every_wrapping_of_one_net_has_its_scores(form, plain_scores):
+    assert_same_scores(scores_of(form()), plain_scores)
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
 @pytest.mark.slow
-def test_a_callers_grad_mode_makes_no_difference(mode):
+def test_a_callers_grad_mode_makes_no_difference(mode, plain_scores):
     with mode():
         found = scores_of(NET)
-    assert_same_scores(found, scores_of(NET), 0)
+    assert_same_scores(found, plain_scores, 0)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -61,22 +61,24 @@ def test_pretrained_resnet18_loads_every_weight_of_its_backbone():
     assert all(torch.equal(value, published[key]) for key, value in own.items())
 
 
-def test_multirocket_has_graded_truth_as_ours_and_as_aeons_classifier():
+@pytest.mark.parametrize("kernels", [84, pytest.param(168, marks=pytest.mark.thorough)])
+def test_multirocket_has_graded_truth_as_ours_and_as_aeons_classifier(kernels):
+    """With --thorough, numba compiles aeon's transform, as it does for users."""
     from aeon.classification.convolution_based import MultiRocketClassifier
 
     task = sb.task("series", length=64)
-    ours = sb.train(task, model="multirocket", kernels=84, scenes=600)
-    theirs = sb.train(task, model=MultiRocketClassifier(84), scenes=600)
+    ours = sb.train(task, model="multirocket", kernels=kernels, scenes=600)
+    theirs = sb.train(task, model=MultiRocketClassifier(kernels), scenes=600)
     for model in (ours, theirs):
         truth = sb.ground_truth(model, task.sample(10))
         assert truth.output == "logit"
         assert len(np.unique(truth.values.round(5))) > 50
         assert (truth.targets == task.sample(10).labels).mean() > 0.5
-    calibrated = sb.train(task, model="multirocket", kernels=84, scenes=600, calibrated=True)
+    calibrated = sb.train(task, model="multirocket", kernels=kernels, scenes=600, calibrated=True)
     truth = sb.ground_truth(calibrated, batch := task.sample(100))
     assert truth.output == "probability"
     assert (truth.targets == batch.labels).mean() > 0.5
-    again = sb.train(task, model="multirocket", kernels=84, scenes=600)
+    again = sb.train(task, model="multirocket", kernels=kernels, scenes=600)
     np.testing.assert_array_equal(
         *(each.decision_function(task.sample(3).inputs) for each in (ours, again))
     )

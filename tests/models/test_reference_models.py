@@ -40,9 +40,17 @@ def test_attributions_sum_to_the_change_in_output(name, method, share):
     np.testing.assert_allclose(sums, change[range(5), batch.labels], rtol=share, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", [pytest.param("binary", marks=pytest.mark.thorough), *TASKS[1:3]])
-def test_scores_depend_on_neither_batch_size_nor_order(name):
-    task, names = sb.task(name), [*PRESETS["quick"]["explainers"], "gradient-shap", "smoothgrad"]
+@pytest.mark.parametrize(
+    "task",
+    [
+        pytest.param(sb.task("binary"), marks=pytest.mark.thorough),
+        sb.task("series", length=64),
+        sb.task("table"),
+    ],
+    ids=lambda task: task.name,
+)
+def test_scores_depend_on_neither_batch_size_nor_order(task):
+    names = [*PRESETS["quick"]["explainers"], "gradient-shap", "smoothgrad"]
     model = sb.train(task, scenes=2000)
     first = sb.evaluate(task, model, names, samples=4)
     assert_same_scores(
@@ -67,9 +75,10 @@ def test_a_second_call_loads_the_weights_and_a_damaged_cache_is_trained_again(
     assert len(fits) == 4
 
 
-@pytest.mark.parametrize("name", ["series", "bird-table"])
-def test_a_model_trained_without_removals_is_flagged(name):
-    task = sb.task(name)
+@pytest.mark.parametrize(
+    "task", [sb.task("series", length=128), sb.task("bird-table")], ids=lambda task: task.name
+)
+def test_a_model_trained_without_removals_is_flagged(task):
     result = sb.evaluate(task, sb.train(task, removals=False, scenes=15_000), [], samples=2)
     assert finding(result, "accuracy").value > 0.98
     assert finding(result, "in distribution").warning

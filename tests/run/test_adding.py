@@ -10,7 +10,7 @@ import saigbench as sb
 RUN = ["run", "--task", "table", "--samples", 6, "--train-size", 200, "--out", "saigbench-run"]
 ADD = ["run", "--add", "--explainer"]
 MINE = "def first(model, inputs, targets):\n    return inputs ** {}\n"
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_gallery")]
 
 
 def scores(folder="saigbench-run"):

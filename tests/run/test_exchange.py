@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +30,7 @@ def rows_of(result, explainer):
 
 
 @pytest.mark.slow
-def test_captum_in_another_process_scores_as_it_does_inside(cli):
+def test_captum_on_the_exported_files_scores_as_it_does_inside(cli, no_gallery):
     run = [
         "run",
         "--task",
@@ -48,7 +46,7 @@ def test_captum_in_another_process_scores_as_it_does_inside(cli):
     ]
     cli(*run)
     cli("export", "saigbench-run", "--task", "colour", "--to", "sent")
-    subprocess.run([sys.executable, "-W", "ignore", "-c", ELSEWHERE], check=True)
+    exec(ELSEWHERE, {})
     for _ in range(2):
         cli("score", "saigbench-run", "maps.npy", "--name", "outside")
     result = sb.load("saigbench-run")

@@ -6,6 +6,7 @@ import saigbench as sb
 from saigbench.models.adapters import onnx
 
 RUN = ["run", "--task", "table", "--samples", 3, "--train-size", 200, "--explainer", "gradient"]
+pytestmark = pytest.mark.usefixtures("no_gallery")
 
 
 def planted(*names):

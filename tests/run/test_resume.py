@@ -12,9 +12,8 @@ import pytest
 from helpers import assert_same_scores
 
 import saigbench as sb
-from saigbench.run.folder import ownership
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_gallery")]
 
 RUN = ["run", "--task", "table", "--samples", "120", "--train-size", "1000", "--explainer", "lime"]
 RUN += ["--out", "saigbench-run"]
@@ -120,13 +119,20 @@ def test_a_full_disk_or_ctrl_c_loses_no_finished_step(cli, monkeypatch, trouble,
     assert not list(Path("saigbench-run").rglob("*.partial"))
 
 
+BUSY = """
+import pathlib, sys
+from saigbench.run.folder import ownership
+with ownership.opened(pathlib.Path("saigbench-run")):
+    print("working", flush=True)
+    sys.stdin.read()
+"""
+
+
 def test_a_second_run_on_a_busy_folder_is_turned_away(cli):
-    with ownership.opened(Path("saigbench-run")):
-        second = subprocess.run(
-            [sys.executable, "-m", "saigbench", *RUN], capture_output=True, text=True
-        )
-    assert second.returncode == 2
-    assert "Another saigbench is working" in second.stderr
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", BUSY], **pipes) as first:
+        assert first.stdout.readline() == "working\n"
+        assert "Another saigbench is working" in cli(*RUN, code=2)
 
 
 def test_someone_elses_files_are_not_overwritten(cli):

@@ -47,7 +47,7 @@ def test_it_reports_exports_and_takes_a_score(cli, old):
 
 
 @pytest.mark.slow
-def test_a_new_run_keeps_the_attributions_that_were_imported(cli, old):
+def test_a_new_run_keeps_the_attributions_that_were_imported(cli, old, no_gallery):
     before = rows_of("squares").query("metric == 'sim'")
     for _ in range(2):
         cli(*RUN)
