@@ -66,7 +66,7 @@ def _unpacked(path: Path) -> Arrays:
 def write(suite: Suite, folder: Path) -> None:
     record, first_with = suite.record, dict[str, str]()
     for task in suite.tasks:
-        arrays = {}
+        arrays: Arrays = {}
         for name, array in suite.arrays(task).items():
             # Tracks share inputs. These are stored once, and the later track names the first.
             first = first_with.setdefault(digest(name, array), task)

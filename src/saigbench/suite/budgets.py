@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from saigbench.record import BUDGET_ALLOWANCE, CostPoint, Record, UnitRecord
+from saigbench.record import BUDGET_ALLOWANCE, CostPoint, Record, UnitId, UnitRecord
 from saigbench.stats.estimates import estimate
 
 
@@ -67,7 +67,8 @@ def references(record: Record, budget: int | None) -> Record:
     for unit in record.manifest.units:
         by_task.setdefault(unit.task, []).append(unit)
     curves = [point for units in by_task.values() for point in _points(record, units)]
-    dropped, names = {}, {}
+    dropped: dict[UnitId, list[str]] = {}
+    names: dict[str, str] = {}
     for units in by_task.values():
         kept = _kept(units, budget)
         names |= {name: method for method, name in kept.items() if name != method}

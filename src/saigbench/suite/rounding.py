@@ -14,7 +14,7 @@ from saigbench.core.task import Batch, Split, Task
 
 def stored(inputs: Inputs, layout: Layout) -> Inputs:
     if layout.modality == "image":
-        return np.rint(255 * inputs).astype(np.uint8)
+        return np.asarray(np.rint(255 * inputs), np.uint8)
     return inputs.astype(np.float16) if inputs.dtype.kind == "f" else inputs
 
 
