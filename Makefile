@@ -3,10 +3,13 @@ BIN := .venv/bin
 READY := .venv/.ready
 COMPILED := .venv/.compiled
 
-.PHONY: demo findings test thorough lint bench lock
+.PHONY: demo api findings test thorough lint bench lock
 
 demo: $(READY)
 	$(BIN)/saigbench benchmark --explainer examples/mine.py:mine
+
+api: $(READY)
+	$(BIN)/python docs/draw_api.py
 
 findings: $(READY)
 	$(BIN)/python docs/draw_findings.py

@@ -14,7 +14,7 @@ from saigbench.core.model import Target
 from saigbench.core.problem import Background
 from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.running import explain
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from xgboost import XGBClassifier
 import saigbench as sb
 from benchmarks.measure import Row, side_by_side
 from benchmarks.processes import tenfold
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.reviewing.rows import Given, RowOptions
 from saigbench.reviewing.study import rows_of
 from saigbench.tasks.own.dialect import Dialect

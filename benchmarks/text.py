@@ -9,7 +9,7 @@ import torch
 import saigbench as sb
 from benchmarks.measure import Row, side_by_side
 from saigbench.modalities import modality_of
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.reviewing.rows import Given, RowOptions
 from saigbench.reviewing.study import rows_of
 from saigbench.tasks.own.dialect import Dialect

@@ -10,7 +10,9 @@ SAMPLE = Path(__file__).parents[2] / "shared" / "funnybirds-sample"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="also train the dear reference nets")
+    parser.addoption(
+        "--thorough", action="store_true", help="also run the tests that take a minute or more"
+    )
 
 
 def pytest_runtest_setup(item):

@@ -11,7 +11,7 @@ from saigbench.core.model import Target
 from saigbench.core.problem import Background
 from saigbench.explainers.explainer import Explainer
 from saigbench.explainers.running import explain
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 
 
 def as_class_one(value):

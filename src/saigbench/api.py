@@ -17,7 +17,7 @@ from saigbench.core.layout import Layout
 from saigbench.core.model import Output
 from saigbench.core.task import Batch, Task
 from saigbench.core.truth import Kind, Sign, Spread, Truth
-from saigbench.models import checkup, fitted, training
+from saigbench.models import checking, fitted, training
 from saigbench.models.adapters.onnx import opened
 from saigbench.models.devices import choose
 from saigbench.models.job import Job
@@ -102,7 +102,7 @@ def ground_truth(
     if not isinstance(batch, Batch):
         raise InputError(f"Expected a batch from task.sample(...), not a {type(batch).__name__}.")
     layout = batch.layout or Layout.of_shape(batch.inputs.shape[1:])
-    how = checkup.Reading(
+    how = checking.Reading(
         output, returns, batch_size, choose(device), target=None if target is None else str(target)
     )
     asked, given = batch, batch.as_given
@@ -113,8 +113,8 @@ def ground_truth(
     ):
         asked = given()
     layout, classes = asked.layout or layout, batch.classes
-    ready = checkup.checked(opened(model), layout, asked.inputs[:64], how, len(classes))
-    column = None if how.target is None else checkup.column_of(ready, how.target, classes)
+    ready = checking.checked(opened(model), layout, asked.inputs[:64], how, len(classes))
+    column = None if how.target is None else checking.column_of(ready, how.target, classes)
     truth = measure(ready, asked, kind, spread, column)
     return replace(truth, masks=batch.masks, shape=batch.inputs.shape[1:])
 

@@ -68,6 +68,7 @@ class Result:
 
     @property
     def verdicts(self) -> pd.DataFrame:
+        """The answer for each task and model, in words."""
         return verdict.verdicts(self._findings)
 
     @property
@@ -82,6 +83,7 @@ class Result:
 
     @property
     def ranks(self) -> pd.DataFrame:
+        """Each method's place and letters, and whether it beats the controls."""
         return self._findings.table("ranks")
 
     @property

@@ -10,7 +10,7 @@ from saigbench.core.seeds import generator
 from saigbench.core.task import Batch, Task
 from saigbench.explainers.running import explain
 from saigbench.modalities import modality_of
-from saigbench.models import checkup
+from saigbench.models import checking
 from saigbench.run.plan.explainers import explainer_from
 from saigbench.tasks import create
 from saigbench.tasks.table import Table
@@ -97,7 +97,7 @@ def check_explainer(explainer: object, task: Task | None = None, model: object =
     background = task.examples(0, 100, 0, removals=False).inputs
     try:
         checked, layout = (
-            checkup.checked(model, task.layout, inputs, checkup.Reading(), len(task.classes)),
+            checking.checked(model, task.layout, inputs, checking.Reading(), len(task.classes)),
             task.layout,
         )
         with checked.in_use():

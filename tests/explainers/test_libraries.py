@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from saigbench import Layout
 from saigbench.core.errors import Inapplicable
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 
 ROWS = np.random.default_rng(0).uniform(size=(300, 3)).astype(np.float32)
 LABELS = (ROWS[:, 0] + ROWS[:, 1] * ROWS[:, 2] > 0.7).astype(int)

@@ -19,7 +19,7 @@ from sklearn.svm import OneClassSVM
 import saigbench as sb
 from saigbench.core.layout import Layout
 from saigbench.models.adapters.onnx import opened
-from saigbench.models.checkup import Reading, checked, column_of
+from saigbench.models.checking import Reading, checked, column_of
 
 RNG = np.random.default_rng(5)
 X = RNG.normal(size=(200, 3))

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from saigbench.core.layout import Layout
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 
 ROWS = np.random.default_rng(0).normal(size=(7, 5)).astype(np.float32)
 

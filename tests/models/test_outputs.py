@@ -10,7 +10,7 @@ from torch import nn
 
 import saigbench as sb
 from saigbench.core.layout import Layout
-from saigbench.models.checkup import Reading, checked, column_of
+from saigbench.models.checking import Reading, checked, column_of
 
 ROWS = np.random.default_rng(3).normal(size=(40, 4)).astype(np.float32)
 WEIGHTS = np.array([1.5, -0.5, 0.25, 2], np.float32)

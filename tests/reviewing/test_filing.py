@@ -49,7 +49,7 @@ def covered(rng, noise):
     )
     scores, scale = {"it": top_set(said, problem.removal, 2)[None]}, MetricRecord(best=1, worst=0)
     ranking = Ranking(
-        scores, "top_set", scale, {"it": ""}, luck={"it": resampling.margins(changes)}
+        scores, "top_set", scale, {"it": ""}, background_errors={"it": resampling.margins(changes)}
     )
     low, high = ranking.interval("it")
     return low <= top_set(said, truth, 2).mean() <= high

@@ -17,7 +17,7 @@ from torch import nn
 
 import saigbench as sb
 from saigbench.core.content import content_key
-from saigbench.models.checkup import Reading
+from saigbench.models.checking import Reading
 from saigbench.run.execute import versions
 from saigbench.run.execute.versions import meaning
 from saigbench.run.execute.work import UNKEYED, Keyed, Work, key_of

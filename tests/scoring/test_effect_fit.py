@@ -7,7 +7,7 @@ from saigbench.core.problem import Background
 from saigbench.core.truth import paint
 from saigbench.metrics.fit import EFFECT_FIT, effect_fit
 from saigbench.metrics.metric import Metric
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.score import FAILED, OK, Answer, score
 from saigbench.truth.measure import Scenes, pose

@@ -8,7 +8,7 @@ import saigbench as sb
 from saigbench.core.problem import Background
 from saigbench.core.seeds import small_seed
 from saigbench.core.truth import paint
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.scoring import controls
 from saigbench.truth.measure import Scenes, pose
 from saigbench.truth.reference import reference

@@ -3,7 +3,7 @@ import pytest
 from helpers import finding, means
 
 import saigbench as sb
-from saigbench.scoring.controls import FLOORS
+from saigbench.scoring.controls import MODEL_FREE
 
 
 @pytest.mark.thorough
@@ -20,7 +20,7 @@ def test_under_roaming_only_a_local_method_ranks_the_parts(name):
     ranks = means(result, "effect_rank")
     assert finding(result, "accuracy").value >= 0.98
     assert ranks["class-truth"] <= 0.35
-    assert ranks["deeplift"] >= ranks.filter(FLOORS).max() + 0.3
+    assert ranks["deeplift"] >= ranks.filter(MODEL_FREE).max() + 0.3
 
 
 @pytest.mark.thorough

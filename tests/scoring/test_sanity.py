@@ -5,7 +5,7 @@ from helpers import torch_linear
 from torch import nn
 
 import saigbench as sb
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.models.randomised import randomised
 
 WEIGHTS = np.arange(1.0, 31)

@@ -194,7 +194,7 @@ def test_truth_and_protocols_match_the_authors_values(funnybirds_sample):
     np.testing.assert_allclose(
         [each.values[:5] for each in found.values()], expected("part_importance"), atol=1e-4
     )
-    from saigbench.models.checkup import Reading, checked
+    from saigbench.models.checking import Reading, checked
 
     answered = responses.respond(checked(model, task.layout, batch.inputs, Reading()), task, batch)
     curves = dict(

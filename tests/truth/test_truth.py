@@ -5,7 +5,7 @@ from scipy.special import expit
 
 import saigbench as sb
 from saigbench.core.problem import Background
-from saigbench.models.checkup import Reading, checked
+from saigbench.models.checking import Reading, checked
 from saigbench.truth.measure import Scenes, pose
 
 RNG = np.random.default_rng(0)
@@ -103,7 +103,7 @@ def test_sampled_shapley_errors_average_out_over_inputs():
     assert errors.mean(axis=0).std() < 0.3 * errors.std()
 
 
-def test_no_render_is_asked_twice_and_a_dear_model_is_audited_on_few_inputs():
+def test_no_render_is_asked_twice_and_a_large_model_is_audited_on_few_inputs():
     task = sb.task("table", features=9, step="zero")
     known = Background(*[task.sample(2).inputs] * 2)
     model = checked(linear(np.arange(1.0, 10)), task.layout, task.sample(8).inputs, Reading())

@@ -206,7 +206,9 @@ class Board:
                 modality=self.units[0].layout.modality,
                 shared_inputs=self.units[0].shared_inputs,
                 focus=self.manifest.settings.get("focus"),
-                luck={k[3:]: v for k, v in self.arrays(f"luck {kind} {metric}").items()},
+                background_errors={
+                    k[3:]: v for k, v in self.arrays(f"luck {kind} {metric}").items()
+                },
             )
             for metric, scale in self.manifest.metrics.items()
         }

@@ -16,7 +16,7 @@ import numpy as np
 from saigbench.core.arrays import Floats
 from saigbench.metrics.ties import ranks
 from saigbench.record import MetricRecord, Row
-from saigbench.scoring.controls import FLOORS, LOOKUPS
+from saigbench.scoring.controls import CLASS_AVERAGES, MODEL_FREE
 from saigbench.stats.estimates import difference, estimate, p_in_every_seed, wilson
 from saigbench.stats.families import LEVEL, holm, letters
 
@@ -63,9 +63,9 @@ class Ranking:
     """The method whose tests against the others are corrected on their own."""
     entrants: tuple[str, ...] | None = None
     """In a suite, the methods that were added to its reference methods."""
-    baseline_names: tuple[str, ...] = FLOORS
+    baseline_names: tuple[str, ...] = MODEL_FREE
     within_seeds: bool = False
-    luck: Mapping[str, Floats] = field(default_factory=dict)
+    background_errors: Mapping[str, Floats] = field(default_factory=dict)
     """How far the draw of background rows widens a method's interval, down and up."""
     model: str = ""
     """Of a question, where several models are asked it."""
@@ -130,7 +130,7 @@ class Ranking:
 
     @cached_property
     def class_averages(self) -> list[str]:
-        return self._best_first(name for name in LOOKUPS if name not in self.methods)
+        return self._best_first(name for name in CLASS_AVERAGES if name not in self.methods)
 
     @property
     def floor(self) -> float:
@@ -154,8 +154,8 @@ class Ranking:
     def _widened(self, name: str, low: float, high: float) -> tuple[float, float]:
         mean = self.means[name]
         # A reference would compute the ground truth from any other background rows as well.
-        if name in self.luck and self.methods.get(name) != "reference":
-            down, up = self.luck[name]
+        if name in self.background_errors and self.methods.get(name) != "reference":
+            down, up = self.background_errors[name]
             # Where resampling mends little of the shortfall, most near misses are the method's.
             up *= min(1, up / max(_MOSTLY_LUCK * (self.scale.best - mean), 1e-9))
             low, high = mean - math.hypot(mean - low, down), high + up

@@ -6,7 +6,7 @@ import numpy as np
 
 from saigbench.analysis.board import Board
 from saigbench.analysis.ranking import Ranking, Unranked
-from saigbench.scoring.controls import FLOORS, LOOKUP, LOOKUP_MAP
+from saigbench.scoring.controls import CLASS_MAP, CLASS_TRUTH, MODEL_FREE
 
 FLOOR = "floor"
 """In a track's ranking, each task's best model-free baseline."""
@@ -37,15 +37,15 @@ def overall(name: str, boards: list[Board], complete: bool, metric: str) -> Rank
     tasks, scores = [replace(board.rankings[metric], name=board.task) for board in boards], {}
     complete = complete and all(task.baselines for task in tasks)
     for each in tasks[0].means if complete else ():
-        is_baseline = each in FLOORS and each not in tasks[0].methods
+        is_baseline = each in MODEL_FREE and each not in tasks[0].methods
         if not is_baseline and all(each in task.means for task in tasks):
             scores[each] = np.hstack([task.scores[each] for task in tasks])
     if complete:
         scores[FLOOR] = np.hstack([task.scores[task.baselines[0]] for task in tasks])
-    if LOOKUP in scores:
+    if CLASS_TRUTH in scores:
         # Where parts never move, the class average is the same as a map and as a list.
-        maps = [task.scores.get(LOOKUP_MAP, task.scores[LOOKUP]) for task in tasks]
-        scores[LOOKUP_MAP] = np.hstack(maps)
+        maps = [task.scores.get(CLASS_MAP, task.scores[CLASS_TRUTH]) for task in tasks]
+        scores[CLASS_MAP] = np.hstack(maps)
     names = dict.fromkeys(each for task in tasks for each in (*task.scored, *task.methods))
     return replace(
         tasks[0],

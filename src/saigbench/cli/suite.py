@@ -29,7 +29,9 @@ def benchmark(
     explainer: Annotated[
         list[str] | None, flag(None, "Repeatable. file.py:function, or lime:rows=500.", "NAME")
     ] = None,
-    suite: Annotated[str | None, flag(None, f"A name ({DEFAULT}) or a folder.", "NAME")] = None,
+    suite: Annotated[
+        str | None, flag(None, f"{DEFAULT} (default), v1 or a folder.", "NAME")
+    ] = None,
     track: Annotated[
         list[str] | None,
         flag(None, "Repeatable. By default, all the shipped ones.", "NAME", "--track", "--task"),

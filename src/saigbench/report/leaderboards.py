@@ -171,7 +171,9 @@ def scope(boards: Sequence[Board]) -> str:
         if budgets := [each.budget for each in alike if each.budget]:
             text += f"; a budget of {words.span(budgets)} model evaluations"
         covers = "inputs only" if board.models == 1 else "inputs and models"
-        covers = "inputs and the draw of background rows" if board.main.luck else covers
+        covers = (
+            "inputs and the draw of background rows" if board.main.background_errors else covers
+        )
         tasks.setdefault(f"{text}. The 95% intervals cover {covers}.", []).append(board.task)
     if len(tasks) == 1:
         each = f"Each {boards[0].main.about} has " if boards[1:] else ""

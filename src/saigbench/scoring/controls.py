@@ -13,17 +13,17 @@ from saigbench.modalities import modality_of
 from saigbench.scoring.score import Answer, Offer, PerPart
 
 _OF_ONE_KIND = ("centre", "length", "position", "rarity")
-FLOORS = ("random", "uniform", "input", "edges", "contrast", *_OF_ONE_KIND)
-LOOKUP, LOOKUP_MAP = LOOKUPS = "class-truth", "class-map"
+MODEL_FREE = ("random", "uniform", "input", "edges", "contrast", *_OF_ONE_KIND)
+CLASS_TRUTH, CLASS_MAP = CLASS_AVERAGES = "class-truth", "class-map"
 """The class averages, per part and as a map. A part's position hints at its variant, so the map
 can score higher."""
 RETEST = "retest"
 PART_OCCLUSION = "part-occlusion"
 """What a few model evaluations give to a method that knows the masks, which no explainer does."""
-CONTROLS = (*FLOORS, "average-truth", *LOOKUPS, PART_OCCLUSION, RETEST, "oracle")
+CONTROLS = (*MODEL_FREE, "average-truth", *CLASS_AVERAGES, PART_OCCLUSION, RETEST, "oracle")
 RESERVED = tuple(name for name in CONTROLS if name not in ("contrast", *_OF_ONE_KIND))
 """No explainer may have these names. One with another control's name takes that control's place."""
-OCCASIONAL = (*_OF_ONE_KIND, LOOKUP_MAP, PART_OCCLUSION, RETEST)
+OCCASIONAL = (*_OF_ONE_KIND, CLASS_MAP, PART_OCCLUSION, RETEST)
 """Many tasks have no use for these, so results list them only where they apply."""
 _ENOUGH_REFERENCES = 5
 
@@ -94,7 +94,7 @@ def class_truth(problem: Problem, kind: Kind, run: RunTruth) -> Floats:
 
 def informed(name: str, problem: Problem, kind: Kind, run: RunTruth) -> PerPart | None:
     values: Floats | None
-    if name in (RETEST, LOOKUP_MAP):
+    if name in (RETEST, CLASS_MAP):
         stored = problem.retest if name == RETEST else problem.reference_map
         values = stored[KINDS.index(kind)] if stored.size else None
     elif name == PART_OCCLUSION:
@@ -102,13 +102,13 @@ def informed(name: str, problem: Problem, kind: Kind, run: RunTruth) -> PerPart 
     elif name == "oracle":
         values = problem.truth(kind)
     else:
-        values = (class_truth if name == LOOKUP else average_truth)(problem, kind, run)
+        values = (class_truth if name == CLASS_TRUTH else average_truth)(problem, kind, run)
     return None if values is None or np.isnan(values).all() else PerPart(values, problem)
 
 
 def answers(name: str, problem: Problem, seed: int, run: RunTruth | None) -> dict[Kind, Offer]:
     """What a control offers under each kind of truth. Without `run`, the Problem is the run."""
-    if name not in FLOORS:
+    if name not in MODEL_FREE:
         run = run or RunTruth.of([problem])
         return {kind: informed(name, problem, kind, run) for kind in KINDS}
     maps = model_free(name, problem, seed)

@@ -12,7 +12,7 @@ from saigbench.core.model import Target
 from saigbench.core.problem import Background, Problem
 from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
-from saigbench.models import checkup
+from saigbench.models import checking
 from saigbench.models.predictor import Model
 from saigbench.record import Record, SuiteRecord, UnitRecord
 from saigbench.run.execute.sources import Prepared, Source
@@ -68,9 +68,9 @@ class Suite:
         """A new copy each time."""
         architecture, problem = str(self.arrays(unit.task)["architecture"]), self.problem(unit)
         net = nets.built(architecture, self._group(unit.task, "weights", unit.seed))
-        how = checkup.Reading(returns="logit", batch_size=batch_size, device=device)
+        how = checking.Reading(returns="logit", batch_size=batch_size, device=device)
         first = problem.question[:4]
-        model = checkup.checked(net, unit.layout, first.inputs, how, len(unit.classes))
+        model = checking.checked(net, unit.layout, first.inputs, how, len(unit.classes))
         with model.in_use():
             outputs = Target(model, first.targets)(first.inputs)
         if not np.allclose(outputs, first.outputs, rtol=1e-4, atol=1e-4):

@@ -27,7 +27,7 @@ from saigbench.run.execute.work import Keyed, Step, Work, key_of
 from saigbench.run.execute.workers import WorkerLost
 from saigbench.run.folder import imported
 from saigbench.scoring import sanity
-from saigbench.scoring.controls import CONTROLS, FLOORS, RunTruth
+from saigbench.scoring.controls import CONTROLS, MODEL_FREE, RunTruth
 from saigbench.scoring.conventions import Conventions
 from saigbench.scoring.protocols.responses import Responses
 
@@ -153,7 +153,9 @@ def _stored(at: _Context, keys: Mapping[str, list[str]]) -> collect.Results:
 
 def _controls(at: _Context, names: Sequence[str]) -> dict[str, list[str]]:
     truth = RunTruth.of(map(at.unit.problem, at.unit.problems)) if names else None
-    return at.each(lambda name, i: _score(at, name, i, None if name in FLOORS else truth), names)
+    return at.each(
+        lambda name, i: _score(at, name, i, None if name in MODEL_FREE else truth), names
+    )
 
 
 def _sanity(at: _Context, names: Sequence[str]) -> tuple[dict[str, collect.Results], list[str]]:

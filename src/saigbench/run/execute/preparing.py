@@ -7,7 +7,7 @@ from saigbench.core.arrays import spans
 from saigbench.core.content import content_key
 from saigbench.core.problem import Background
 from saigbench.modalities import modality_of
-from saigbench.models import calling, checkup, training
+from saigbench.models import calling, checking, training
 from saigbench.models.adapters import estimator
 from saigbench.models.job import Job
 from saigbench.models.predictor import Model
@@ -50,7 +50,7 @@ def _without_removals(unit: Unit, job: Job) -> object:
 
 
 def prepare(
-    unit: Unit, how: checkup.Reading, progress: Callable[[float], None] = lambda done: None
+    unit: Unit, how: checking.Reading, progress: Callable[[float], None] = lambda done: None
 ) -> Ready:
     task, subject, background = unit.task, unit.subject, unit.background or background_of(unit)
     job = Job(task, unit.seed, device=how.device, progress=progress)
@@ -64,8 +64,8 @@ def prepare(
         rows = task.draw(0, count, unit.seed, "test").inputs
     given = task.layout, probe, how, len(task.classes), rows
     with calling.tally() as calls:
-        model = checkup.checked(trained, *given)
+        model = checking.checked(trained, *given)
     model.meter.earlier, other = sum(calls), _without_removals(unit, job)
-    plain = None if other is None else checkup.checked(other, *given)
-    column = None if unit.target is None else checkup.column_of(model, unit.target, task.classes)
+    plain = None if other is None else checking.checked(other, *given)
+    column = None if unit.target is None else checking.column_of(model, unit.target, task.classes)
     return Ready(model, key, background, plain, column)

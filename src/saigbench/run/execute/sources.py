@@ -9,7 +9,7 @@ from saigbench.core.errors import InputError
 from saigbench.core.problem import Problem
 from saigbench.core.task import Task
 from saigbench.explainers.explainer import Explainer
-from saigbench.models.checkup import Reading
+from saigbench.models.checking import Reading
 from saigbench.models.devices import choose
 from saigbench.models.predictor import Model
 from saigbench.record import UnitRecord
