@@ -48,6 +48,7 @@ class OwnSeries(OwnData):
             modality.components,
             (MEANING, parts.fill_note(given), *changes),
         )
+        self._borrows = given.baseline == "background"
         self._given = (series, given) if keep_given else None
         cut = self.layout.series, self.layout.baseline
         self._keep(modality.packed(list(self._scaled(inputs))), cut)
@@ -65,13 +66,13 @@ class OwnSeries(OwnData):
 
     def _batch(self, rows: Ints, others: Ints) -> Batch:
         modality, inputs = Series(self.layout), self._inputs[rows]
-        lengths, borrows = modality.lengths(inputs), self.layout.baseline == "background"
+        lengths = modality.lengths(inputs)
 
         def fill(draw: int) -> Floats:
-            if borrows:
+            if self._borrows:
                 return modality.resampled(self._inputs[others[:, draw]], lengths)
             train = self._inputs[self._rows["train"][:_MEAN_ROWS]]
             return modality.fill(inputs, Background(train, modality.mean([train])), draw)
 
-        draws = others.shape[1] if borrows else 1
+        draws = others.shape[1] if self._borrows else 1
         return parts.batch(modality, inputs, self._setup.labels[rows], fill, draws)
