@@ -215,3 +215,12 @@ def test_the_chosen_metrics_and_latex_names_outlast_an_added_method(cli, monkeyp
     tex = Path("saigbench-run/tables/results.tex").read_text()
     assert all(each in tex for each in ("{$T$}", "{$g$}", "occlusion", "kl", "sim"))
     assert "effect" not in tex.partition(r"\bottomrule")[0]
+
+
+@pytest.mark.parametrize(
+    ("metric", "named"),
+    [("effect_fit", []), ("part_rank", ["sign=abs"]), ("sim", ["sign=abs", "spread=copy"])],
+)
+def test_a_caption_names_only_the_conventions_that_move_its_metric(metric, named):
+    boards = sb.load(Path(__file__).parents[1] / "released/format-3/run")._findings.boards
+    assert re.findall(r"\w+=\w+", leaderboards.scope(boards, [metric])) == named

@@ -1,7 +1,7 @@
 """Tables with a row per method."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +12,8 @@ from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking
 from saigbench.analysis.reasons import Reasons
 from saigbench.analysis.tracks import covered
+from saigbench.core.options import Options
+from saigbench.metrics import METRICS
 from saigbench.report import words
 from saigbench.report.table import Cell, Column, Table, build, number
 from saigbench.report.words import listed
@@ -156,7 +158,17 @@ def _controls(rankings: Sequence[Ranking]) -> list[str]:
     ]
 
 
-def scope(boards: Sequence[Board]) -> str:
+def _conventions(settings: Options, metrics: Collection[str]) -> str:
+    """Only those that may move one of these metrics: sign=abs would misdescribe a signed one."""
+    known = [METRICS.load(name) if name in METRICS.built_in else None for name in metrics]
+    matter = {
+        "sign": any(not each or not each.signed for each in known),
+        "spread": any(not each or each.form == "map" for each in known),
+    }
+    return ", ".join(f"{name}={settings[name]}" for name in matter if matter[name])
+
+
+def scope(boards: Sequence[Board], metrics: Collection[str]) -> str:
     """The set-up, once if the tasks share it. A suite's tracks share one, with ranges."""
     tasks: dict[str, list[str]] = {}
     for board in boards:
@@ -166,8 +178,9 @@ def scope(boards: Sequence[Board]) -> str:
         if len(board.units) > 1:
             inputs = f"{len(board.units)} seeds of {inputs}"
         kind = "removal or Shapley" if board.reasons else board.kind
-        text = f"{inputs}; {kind} ground truth, in {unit.truth_unit}; "
-        text += f"sign={settings['sign']}, spread={settings['spread']}"
+        text = f"{inputs}; {kind} ground truth, in {unit.truth_unit}"
+        if conventions := _conventions(settings, metrics):
+            text += f"; {conventions}"
         if budgets := [each.budget for each in alike if each.budget]:
             text += f"; a budget of {words.span(budgets)} model evaluations"
         covers = "inputs only" if board.models == 1 else "inputs and models"
@@ -238,8 +251,8 @@ def track(overall: Ranking, boards: list[Board]) -> Table:
     columns.append(Column("group", partial(_group, overall)))
     columns += (Column(task.name, partial(_mean, task)) for task in overall.tasks)
     caption = (
-        f"Mean {words.arrow(overall)}. {scope(boards)} {_groups([overall])} Only a method with "
-        "scores on all of the track's tasks has an overall figure."
+        f"Mean {words.arrow(overall)}. {scope(boards, [overall.metric])} {_groups([overall])} "
+        "Only a method with scores on all of the track's tasks has an overall figure."
     )
     controls = _controls(overall.tasks)
     return build(f"track-{overall.name}", caption, columns, order([overall]), controls)
@@ -252,7 +265,8 @@ def leaderboard(board: Board, metrics: Sequence[str] = ()) -> Table:
     others = [name for name in metrics if name in others] if metrics else others
     score = _short if metrics else _score
     columns = [_NAME, Column(words.arrow(main), partial(score, main))]
-    caption = f"{scope([board])} The columns of words refer to {main.metric}. {_groups([main])}"
+    caption = scope([board], [main.metric, *others])
+    caption += f" The columns of words refer to {main.metric}. {_groups([main])}"
     if not metrics:
         columns.append(Column("skill", lambda row: number(main.skill(_resolved(main, row)))))
         caption += " Skill is 0 at the best model-free baseline, and 1 at a perfect score."
@@ -301,7 +315,7 @@ def for_a_paper(name: str, rankings: Sequence[Ranking], boards: Sequence[Board])
     legend = (text for key, text in _LEGEND.items() if key in shown)
     caption = [
         f"Mean {listed(metrics, 99)}, with its 95% interval.",
-        scope(boards),
+        scope(boards, {each.metric for each in rankings}),
         _MARKS,
         *legend,
     ]
