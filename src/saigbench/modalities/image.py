@@ -74,6 +74,7 @@ def _outline(panel: Panel, colour: str) -> None:
 
 class Image(Modality):
     plural, tasks = "images", "binary, colour, funnybirds, photos"
+    eight_bit = True
     default_segments, joint_channels = 8, True
 
     def segments(self, how: Segments, x: Inputs | None = None) -> Ints:

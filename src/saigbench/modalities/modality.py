@@ -59,6 +59,10 @@ class Modality(ABC):
     """Whether a weighted mean of two inputs is an input too."""
     numeric: ClassVar[bool] = True
     """Whether inputs are numbers. Otherwise, methods that need gradients run on embeddings."""
+    removal: ClassVar[str] = "this one part is removed"
+    """What is done to an input, in a review's words."""
+    eight_bit: ClassVar[bool] = False
+    """Whether values run from 0 to 1, and can be stored in 8 bits."""
 
     def cast(self, inputs: object) -> Inputs:
         return np.asarray(inputs, self.layout.dtype)

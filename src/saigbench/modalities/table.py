@@ -12,6 +12,7 @@ from saigbench.modalities.modality import Modality, Panel, Segments
 
 class Table(Modality):
     plural, tasks = "tables", "table, bird-table, your own table"
+    removal = "this one value changes"
     reference_model = "mlp"
 
     def given(self, inputs: Inputs, samples: Ints | None = None) -> object:

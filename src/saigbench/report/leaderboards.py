@@ -35,7 +35,7 @@ _MARKS = (
     "between methods are Holm-corrected."
 )
 _LEGEND = {
-    BASELINE: "The model-free baseline is the best of the answers that never see the model.",
+    BASELINE: "The model-free baseline is the best of the controls that never see the model.",
     CLASS_AVERAGE: "The class average is one fixed answer per class.",
     RETEST: f"{RETEST} is the ground truth measured again.",
     PART_OCCLUSION: f"{PART_OCCLUSION} hides each true part in turn.",

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from saigbench.analysis.findings import Findings
 from saigbench.analysis.ranking import Ranking
 from saigbench.core.options import Options
+from saigbench.modalities import MODALITIES
 
 ABSENT = "–"
 TUNING = "Tuning split, not for citing"
 _QUESTIONS = {
-    "removal": "what happens if this one value changes",
     "shapley": "what its share of the score is",
     "channels": "which channel",
     "time": "when",
@@ -29,8 +29,8 @@ def span(values: Iterable[int]) -> str:
 
 
 def question(name: str, modality: str) -> str:
-    if name == "removal" and modality != "table":
-        return "what happens if this one part is removed"
+    if name == "removal":
+        return f"what happens if {MODALITIES[modality].removal}"
     return _QUESTIONS[name]
 
 

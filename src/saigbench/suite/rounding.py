@@ -10,10 +10,11 @@ import numpy as np
 from saigbench.core.arrays import Inputs
 from saigbench.core.layout import Layout
 from saigbench.core.task import Batch, Split, Task
+from saigbench.modalities import modality_of
 
 
 def stored(inputs: Inputs, layout: Layout) -> Inputs:
-    if layout.modality == "image":
+    if modality_of(layout).eight_bit:
         return np.asarray(np.rint(255 * inputs), np.uint8)
     return inputs.astype(np.float16) if inputs.dtype.kind == "f" else inputs
 
