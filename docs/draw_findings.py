@@ -1,23 +1,29 @@
-"""Draw the tables of docs/findings.md, and the README's leaderboard, from the suite v1.
+"""Draw the tables of the README, docs/findings.md and docs/suite.md from the suites.
 
-Each goes between `<!-- drawn: NAME -->` and `<!-- end -->`. Run it with `make findings`.
+Each goes between `<!-- drawn: NAME -->` and `<!-- end -->`. Run it with `make findings`, which also
+draws the figure of quality against cost.
 """
 
 import re
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 import saigbench as sb
-from saigbench.report import leaderboards
+from saigbench.report.costs import quality_by_cost
+from saigbench.report.drawing import styled
+from saigbench.suite import SUITES
+from saigbench.suite.design import V2
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "findings.md", ROOT / "docs" / "suite.md")
 BLOCK = re.compile(r"(<!-- drawn: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-METRIC = "effect_rank"
+HEADLINE = ("integrated-gradients", "deeplift", "kernel-shap", "lime", "gradient", "grad-cam")
 
 
 def figure(value):
-    return f"{round(value, 2) + 0:.2f}".replace("-", "−")
+    return "–" if pd.isna(value) else f"{round(value, 2) + 0:.2f}".replace("-", "−")
 
 
 def code(name):
@@ -25,118 +31,98 @@ def code(name):
 
 
 def grid(header, rows):
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    lines = [header, *rows]
+    first, *rest = (f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    return "".join([first, "|---|", "---:|" * (len(header) - 1), "\n", *rest])
 
 
-def text(cell):
-    shown = f"**{cell.text}**" if cell.strong else cell.text
-    return re.sub(r"-(?=\d)", "−", f"{shown} {cell.detail}".strip())
-
-
-def above_average(ranking):
-    return sum(each.above_class_average for each in ranking.standings.values())
+def by_tracks(rankings, methods=None):
+    """Means with the best in bold, and the best control of each kind."""
+    means = pd.DataFrame({each.name: pd.Series(each.means)[each.tested] for each in rankings})
+    order = means.mean(axis=1).sort_values(ascending=False).index
+    rows = [
+        [code(name)]
+        + [
+            f"**{figure(value)}**" if value == means[track].max() else figure(value)
+            for track, value in means.loc[name].items()
+        ]
+        for name in methods or order
+    ]
+    rows.append(["*model-free baseline*", *(figure(each.floor) for each in rankings)])
+    rows.append(["*class average*", *(figure(r.means[r.class_averages[0]]) for r in rankings)])
+    return grid(["method", *means], rows)
 
 
 class Tables:
     @cached_property
-    def findings(self):
-        return sb.benchmark()._findings
+    def result(self):
+        return sb.benchmark(tracks=list(V2.tracks))
 
     @cached_property
-    def tracks(self):
-        """Per track, its header and its rows by name."""
-        tracks = self.findings.tracks.items()
-        tables = {track.name: leaderboards.track(track, boards) for track, boards in tracks}
-        return {
-            name: (table.header, {row[0].text: row for row in table.rows + table.controls})
-            for name, table in tables.items()
-        }
+    def rankings(self):
+        return {each.name: each for each in self.result._findings.tracks}
 
-    def suite(self):
-        about = self.findings.record.manifest.suite
-        return f"The suite `{about.name}` has the hash `{about.hash}`.\n"
+    @cached_property
+    def curves(self):
+        return pd.DataFrame(self.result.settings["suite"]["curves"])
+
+    def best_within(self, track, budget):
+        """Each method's point that spends the most within the budget, the best first."""
+        own = self.curves[(self.curves.task == track) & (self.curves.evaluations <= 1.1 * budget)]
+        last = own.sort_values("evaluations").groupby("explainer").last()
+        return last.sort_values("mean", ascending=False)
+
+    def hashes(self):
+        return ", ".join(f"`{name}` has the hash `{each}`" for name, each in SUITES.items()) + ".\n"
+
+    def headline(self):
+        return by_tracks(list(self.rankings.values()), HEADLINE)
 
     def leaderboard(self):
-        local, paper = (self.tracks[track][1] for track in ("local", "paper"))
-        whole = [name for name, row in local.items() if row[1].detail]
-        rows = [[code(name), text(local[name][1]), text(paper[name][1])] for name in whole]
-        partial = ", ".join(code(name) for name in local if name not in whole)
-        table = grid(["explainer", "local track", "paper track"], rows)
-        return f"{table}\n{partial} fit only some of the tasks. {self.suite()}"
+        return by_tracks(list(self.rankings.values()))
 
-    def _track(self, name):
-        header, rows = self.tracks[name]
-        shown = [[code(name), *map(text, row[1:])] for name, row in rows.items()]
-        return grid([*header[:3], *map(code, header[3:])], shown)
+    def budgets(self):
+        rows, budgets = [], (3, 16, 64, 256)
+        for name, track in V2.tracks.items():
+            best = [self.best_within(name, b).iloc[0] for b in budgets if b <= max(track.budgets)]
+            cells = [f"{code(each.name)} {figure(each['mean'])}" for each in best]
+            rows.append([name, *cells, *["–"] * (len(budgets) - len(cells))])
+        return grid(["track", *(f"within {each}" for each in budgets)], rows)
 
-    def local(self):
-        return self._track("local")
-
-    def paper(self):
-        return self._track("paper")
-
-    def pairs(self):
-        rows = []
-        for track in self.findings.tracks:
-            rankings = {code(task.name): task for task in track.tasks}
-            for name, ranking in (rankings | {f"{track.name}, overall": track}).items():
-                differ, pairs = len(ranking.wins(ranking.comparisons)), len(ranking.comparisons)
-                rows.append([name, pairs, differ, f"{differ / pairs:.0%}"])
-        return grid(["", "pairs", "differ", "share"], rows)
-
-    def controls(self):
-        header = ["task", "accuracy", "best method", "best baseline", "class average"]
+    def pretrained(self):
+        budget = max(V2.tracks["pretrained-cnn"].budgets)
+        both = {t: self.best_within(t, budget)["mean"] for t in ("pretrained-cnn", "images-cnn")}
+        order = figure(both["images-cnn"].corr(both["pretrained-cnn"], "spearman"))
         rows = [
-            [
-                code(board.task),
-                f"{board.figure('accuracy'):.1%}",
-                figure(main.means[main.tested[0]]),
-                f"{figure(main.floor)} ({code(main.baselines[0])})",
-                f"{figure(main.means[main.class_averages[0]])} ({code(main.class_averages[0])})",
-                f"{len(main.above_baselines)} of {len(main.tested)}",
-                f"{above_average(main)} of {len(main.tested)}",
-            ]
-            for board in self.findings.boards
-            for main in [board.main]
+            [code(name), figure(both["images-cnn"][name]), figure(mean)]
+            for name, mean in both["pretrained-cnn"].items()
         ]
-        return grid([*header, "beat the baselines", "beat the class average"], rows)
+        table = grid(["method", "images-cnn", "pretrained-cnn"], rows)
+        return f"{table}\nThe two orders have a rank correlation of {order}.\n"
 
-    def sim(self):
+    def tracks(self):
         rows = []
-        for board in self.findings.boards:
-            sim = board.rankings["sim"]
-            best, floor = sim.tested[0], sim.baselines[0]
-            scores = [figure(sim.means[name]) for name in (best, floor)]
-            rows.append([code(board.task), code(best), scores[0], code(floor), scores[1]])
-        return grid(["task", "best method", "its `sim`", "best baseline", "its `sim`"], rows)
-
-    def conventions(self):
-        found = self.findings.table("sensitivity").query("metric == @METRIC")
-        ranges = found.groupby("variant", sort=False)["rank_correlation"].agg(["min", "max"])
-        rows = [[code(name), *map(figure, ends)] for name, ends in ranges.iterrows()]
-        return grid(["switch", "lowest", "highest"], rows)
-
-    def agreement(self):
-        found = self.findings.agreement.query("metric == @METRIC")
-        found = found.set_index(["task", "explainer", "other"])["mean"]
-        rows = [
-            [code(board.task), figure(found[board.task, "lime", "kernel-shap"])]
-            + [figure(board.main.means[name]) for name in ("lime", "kernel-shap")]
-            for board in self.findings.boards
-        ]
-        header = [
-            "task",
-            "with each other",
-            "`lime` with the ground truth",
-            "`kernel-shap` with the ground truth",
-        ]
+        for board in self.result._findings.boards:
+            main, track = board.main, V2.tracks[board.task]
+            widest = max(high - low for low, high in map(main.interval, main.tested[:5])) / 2
+            differ = len(main.wins(main.comparisons)) / len(main.comparisons)
+            task = code(track.task.replace("rule=secret,", "").replace(":rule=secret", ""))
+            rows.append(
+                [
+                    *(code(board.task), task, code(track.model), track.samples, board.budget),
+                    *(f"{board.figure('accuracy'):.0%}", f"±{widest:.3f}", f"{differ:.0%}"),
+                ]
+            )
+        header = ["track", "task", "model", "inputs", "budget", "accuracy", "interval", "differ"]
         return grid(header, rows)
 
+    def v1(self):
+        return by_tracks(list(sb.benchmark(suite="v1")._findings.tracks)[::-1])
 
-def drawn():
+
+def drawn(tables=None):
     """Each page, as it should be."""
-    tables = Tables()
+    tables = tables or Tables()
     return {
         page: BLOCK.sub(lambda m: m[1] + getattr(tables, m[2])() + m[3], page.read_text("utf-8"))
         for page in PAGES
@@ -144,5 +130,8 @@ def drawn():
 
 
 if __name__ == "__main__":
-    for page, content in drawn().items():
+    found = Tables()
+    for page, content in drawn(found).items():
         page.write_text(content, "utf-8")
+    with styled():
+        quality_by_cost(found.result._findings).savefig(ROOT / "docs/images/cost.png", dpi=150)

@@ -20,8 +20,7 @@ from saigbench.tasks import TASKS
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r'^```(python|sh|toml)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-TOO_LONG = {"suite", "secret-rule"}  # Their examples are whole benchmarks and studies.
-WITH_CODE = [p for p in PAGES if BLOCK.search(p.read_text()) and p.stem not in TOO_LONG]
+WITH_CODE = [page for page in PAGES if BLOCK.search(page.read_text())]
 
 
 def shell(line, cli, monkeypatch):
@@ -42,10 +41,7 @@ def shell(line, cli, monkeypatch):
 @pytest.mark.slow
 def test_the_pages_code_runs_and_shows_something(cli, capsys, monkeypatch, page):
     monkeypatch.syspath_prepend(Path.cwd())
-    blocks = BLOCK.findall(page.read_text())
-    if page.name == "README.md":  # It borrows the model of the how-to on reviews.
-        blocks.insert(0, BLOCK.findall((ROOT / "docs/how-to/review.md").read_text())[0])
-    for language, title, code in blocks:
+    for language, title, code in BLOCK.findall(page.read_text()):
         if title:
             Path(title).parent.mkdir(exist_ok=True)
             Path(title).write_text(code)
@@ -86,7 +82,7 @@ def test_every_built_in_is_in_the_manual(catalogue, page):
 
 def test_the_api_page_is_up_to_date():
     drawn = runpy.run_path(ROOT / "docs/draw_api.py")["page"]()
-    assert (ROOT / "docs/api.md").read_text() == drawn, "Run python docs/draw_api.py."
+    assert (ROOT / "docs/api.md").read_text() == drawn, "Run make api."
     assert [name for name in sb.__all__ if f"`sb.{name}" not in drawn] == []
 
 

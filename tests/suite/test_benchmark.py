@@ -47,11 +47,19 @@ def test_one_function_serves_every_shipped_track_and_scores_as_its_reference():
         result = sb.benchmark({"mine": input_x_gradient}, split="tune", batch_size=7)
     mine = per_input(result, "mine")
     tracks = ["images-cnn", "images-vit", "series", "sensors", "tables", "text"]
-    assert mine.groupby("task").size().to_dict() == dict.fromkeys(tracks, 60)
+    assert mine.groupby("task").size().to_dict() == dict.fromkeys(tracks, 60) | {"text": 90}
     assert set(mine.index.get_level_values("seed")) == {10, 11, 12}
     np.testing.assert_allclose(mine, per_input(result, "input-x-gradient"), atol=1e-3)
     own = result.tracks.query("explainer == 'mine'").set_index("track")
     np.testing.assert_allclose(own["mean"][tracks], mine.groupby("task").mean()[tracks])
+
+
+def test_a_function_of_numbers_is_told_how_to_fit_text():
+    def numbers(model, inputs, targets):
+        return input_x_gradient(model, inputs, targets, False)
+
+    with pytest.raises(sb.InputError, match="unless it has a parameter `embeddings`"):
+        sb.benchmark([numbers], tracks="text", split="tune")
 
 
 @pytest.mark.parametrize(
@@ -189,5 +197,5 @@ def test_texts_are_explained_elsewhere_with_a_value_per_token(cli, monkeypatch):
         np.save(home / "attributions.npy", np.vectorize(lambda n, f=lengths: f.get(n, 99.0))(ids))
     cli("score", "v2", "sent", "--split", "tune", "--name", "letters")
     result = sb.load("saigbench-benchmark")
-    assert len(per_input(result, "letters")) == 60
+    assert len(per_input(result, "letters")) == 90
     np.testing.assert_allclose(per_input(result, "letters"), per_input(result, "length"), atol=1e-5)

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import saigbench as sb
+from saigbench.analysis.findings import Findings
 from saigbench.core.model import Target
 from saigbench.explainers.explainer import Explainer
 from saigbench.models import frozen
@@ -20,6 +21,7 @@ from saigbench.run.plan.settings import validated
 from saigbench.scoring.controls import RunTruth
 from saigbench.scoring.conventions import Conventions
 from saigbench.suite import archive, posing, rounding
+from saigbench.suite.budgets import references
 from saigbench.suite.design import V2
 
 ROOT, HOME = Path(__file__).parents[2], Path(archive.__file__).parent
@@ -45,7 +47,7 @@ def test_v1_has_its_published_hash_and_size():
 
 def test_v2_has_its_published_hash_and_size():
     suite = whole("v2")
-    assert suite.about.hash == "V2HASH"
+    assert suite.about.hash == "66945489a12977f8"
     assert size("v2") <= 25_000_000
     assert suite.tasks == list(V2.tracks)
     for name, track in V2.tracks.items():
@@ -178,11 +180,12 @@ def test_every_method_and_control_scores_as_it_did(name, seed, task):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_the_five_best_methods_have_narrow_intervals_and_lie_far_above_the_controls(name):
-    means = whole("v2").split("test").record.on("task", [name]).tables["scores"]
-    means = means.query("metric == 'effect_fit'").groupby("explainer", observed=True).value.mean()
-    methods = means[[each for each in V2.methods if each in means]].dropna()
-    controls = ["random", "uniform", "input", "edges", "contrast", "class-truth", "class-map"]
-    assert methods.max() - means[means.index.isin(controls)].max() > 0.3
+    (board,) = Findings(
+        references(whole("v2").split("test").record.on("task", [name]), None)
+    ).boards
+    main = board.main
+    assert max(high - low for low, high in map(main.interval, main.tested[:5])) / 2 < 0.05
+    assert main.means[main.tested[0]] - max(main.floor, main.means[main.class_averages[0]]) > 0.3
 
 
 @pytest.mark.slow

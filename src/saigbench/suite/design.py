@@ -15,8 +15,8 @@ class Track:
     """As the command line spells it. Each model learns a secret rule of its own."""
     model: str
     samples: int
-    """Inputs per model. Each one's target is its predicted class, which tells a little of the rule:
-    from 40 of them, an answer that never calls the model learns enough to score 0.7."""
+    """Inputs per model. More narrow the intervals, but each one's target is its predicted class:
+    from 40 of them, an answer that never calls the model learns enough to score over 0.6."""
     budgets: Sequence[int]
     """The reference methods are tuned for each. The largest is the track's budget."""
     model_options: Options = field(default_factory=dict)
@@ -52,7 +52,7 @@ V2 = Design(
         "series": Track("series:rule=secret", "cnn", 20, (16, 64, 256)),
         "sensors": Track("sensors:rule=secret", "lstm", 20, (16, 64, 256)),
         "tables": Track("bird-table:rule=secret", "mlp", 20, (16, 64)),
-        "text": Track("bird-text:rule=secret", "transformer", 20, (16, 64, 256)),
+        "text": Track("bird-text:rule=secret", "transformer", 30, (16, 64, 256)),
         "pretrained-cnn": Track(
             f"{_COLOUR},size=96", "resnet18-frozen", 10, (16, 64), on_request=True
         ),

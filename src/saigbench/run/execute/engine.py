@@ -18,6 +18,7 @@ from saigbench.core.seeds import digest
 from saigbench.explainers.explainer import Explainer
 from saigbench.metrics.metric import Metric
 from saigbench.metrics.reasons import BY_ORDER
+from saigbench.modalities import modality_of
 from saigbench.models.randomised import has_weights
 from saigbench.record import REASON_CODES, ExplainerRecord, Record
 from saigbench.run.execute import ahead, collect, steps
@@ -273,7 +274,10 @@ def _unfit(record: Record, seeds: Sequence[int]) -> dict[str, str]:
         elif skipped := [each.skipped for _, each in own.values() if each.skipped]:
             reasons[name] = skipped[0]
         elif all(collect.raised(each) == unit.samples for unit, each in own.values()):
-            reasons[name] = f"it raised on every input ({next(iter(own[seeds[0]][1].errors))})"
+            unit, first = own[seeds[0]]
+            reasons[name] = f"it raised on every input ({next(iter(first.errors))})"
+            if not modality_of(unit.layout).numeric:
+                reasons[name] += "; a function gets strings unless it has a parameter `embeddings`"
     return reasons
 
 
