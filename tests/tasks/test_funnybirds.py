@@ -154,14 +154,17 @@ def test_a_truncated_file_is_named(folder, tmp_path, name):
 
 @pytest.mark.slow
 def test_a_folder_of_many_images_costs_a_few_bytes_for_each(tmp_path):
-    peaks = []
-    for count in (200, 4200):
-        root = make_folder(tmp_path / str(count), count)
+    def peak(root):
         tracemalloc.start()
         sb.task("funnybirds", path=root).examples(0, 2, 0)
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert (peaks[1] - peaks[0]) / 4000 < 100
+        return found
+
+    # Twice each, since one run may meet an import, or a resize of Python's interned strings.
+    roots = (make_folder(tmp_path / str(count), count) for count in (200, 4200))
+    few, many = (min(peak(root), peak(root)) for root in roots)
+    assert (many - few) / 4000 < 100
 
 
 @pytest.mark.parametrize("view", VIEWS)
