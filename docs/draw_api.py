@@ -9,7 +9,7 @@ import saigbench as sb
 PAGE = Path(__file__).with_name("api.md")
 TOP = """# Python API
 
-<!-- Drawn from the docstrings by `python docs/draw_api.py`. -->
+<!-- Drawn from the docstrings by `make api`. -->
 
 These names are public, after `import saigbench as sb`. All other modules are private.
 [Concepts](concepts.md) has an example, and [metrics](metrics.md) defines each score."""

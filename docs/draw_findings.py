@@ -27,7 +27,7 @@ def figure(value):
 
 
 def code(name):
-    return f"*{name}*" if " " in name else f"`{name}`"
+    return f"`{name}`"
 
 
 def grid(header, rows):
