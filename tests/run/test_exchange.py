@@ -166,3 +166,16 @@ def test_an_import_is_left_out_for_another_model_however_small_its_outputs(cli):
     cli("score", "out", "maps.npy", "--name", "made")
     assert "made" in scored([1, 2, 3])
     assert "made" not in scored([3, 2, 1])
+
+
+@pytest.mark.slow
+def test_answers_that_lie_in_another_seeds_export_are_refused(cli, no_gallery, monkeypatch):
+    monkeypatch.setattr("saigbench.models.adapters.onnx.export", lambda *given: None)
+    run = "run", "--task", "table", "--samples", 4, "--train-size", 200, "--explainer", "gradient"
+    cli(*run, "--seeds", 2, "--out", "study")
+    assert "one --seed" in cli("export", "study", "--seed", 0, "--seed", 1, "--to", "sent", code=2)
+    cli("export", "study", "--seed", 1, "--to", "sent")
+    score = "score", "study", "sent/inputs.npy", "--name", "x"
+    assert "export of another model (table, mlp, seed 1)" in cli(*score, code=2)
+    cli(*score, "--seed", 1)
+    assert set(rows_of(sb.load("study"), "x").seed) == {1}

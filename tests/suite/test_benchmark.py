@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -199,3 +200,50 @@ def test_texts_are_explained_elsewhere_with_a_value_per_token(cli, monkeypatch):
     result = sb.load("saigbench-benchmark")
     assert len(per_input(result, "letters")) == 90
     np.testing.assert_allclose(per_input(result, "letters"), per_input(result, "length"), atol=1e-5)
+
+
+def test_a_track_that_a_flag_picks_keeps_the_explainers_that_the_file_gives_it(cli):
+    Path("a.toml").write_text(
+        'tracks = [{ name = "tables", explainers = ["deeplift:as=here"] },\n'
+        '  { name = "series", explainers = ["deeplift:as=there"] }]'
+    )
+    cli("benchmark", "a.toml", "--split", "tune", "--track", "bird-table", "--out", "out")
+    result = sb.load("out")
+    assert list(result.settings["suite"]["entrants"]) == ["here"]
+    np.testing.assert_allclose(per_input(result, "here"), per_input(result, "deeplift"), atol=1e-4)
+
+
+def test_a_method_whose_cost_cannot_be_counted_is_doubted_in_the_papers_table(tmp_path):
+    def mapped(model, inputs, targets):
+        first = torch.func.grad(lambda x: model(x[None])[0, 0])
+        return torch.func.vmap(first)(torch.tensor(inputs))
+
+    result = sb.benchmark([mapped, input_x_gradient], tracks="tables", split="tune")
+    (text,) = result.audit.query("check == 'budget' and warning").text
+    assert "evaluations of mapped could not be counted" in text
+    result.save(tmp_path, paper=True)
+    assert "could not be counted" in (tmp_path / "tables/results.tex").read_text()
+
+
+@pytest.fixture
+def answered(cli, monkeypatch):
+    """The tuning split's tables and series, exported, each with its inputs as the answer."""
+    monkeypatch.setattr(onnx, "export", lambda *given: None)
+    cli("export", "v2", "--track", "tables", "--track", "series", "--split", "tune", "--to", "sent")
+    for inputs in Path("sent").glob("*/*/inputs.npy"):
+        shutil.copy(inputs, inputs.with_name("attributions.npy"))
+    return "score", "v2", "sent", "--split", "tune", "--name", "x"
+
+
+def test_export_and_score_take_several_tracks(cli, answered):
+    cli(*answered, "--track", "tables", "--track", "series")
+    counts = per_input(sb.load("saigbench-benchmark"), "x").groupby("task").size()
+    assert counts.to_dict() == {"series": 60, "tables": 60}
+
+
+@pytest.mark.parametrize("other", ["export.json", "targets.npy"])
+def test_answers_for_another_model_are_neither_scored_nor_exported_over(cli, answered, other):
+    shutil.copy(Path("sent/tables/11", other), "sent/tables/10")
+    assert "export of another model" in cli(*answered, code=2)
+    again = "export", "v2", "--track", "tables", "--split", "tune", "--to", "sent"
+    assert "export of another model" in cli(*again, code=2)

@@ -141,6 +141,7 @@ def _faults(board: Board) -> Iterator[Check]:
     """What went wrong with the set-up or with single methods."""
     for text in dict.fromkeys(text for unit in board.units for text in unit.warnings):
         yield Check("set-up", warning=True, facts={"text": text})
+    ranked = board.main.tested
     for name, records in board.explainers.items():
         total = len(records) * board.units[0].samples
         if causes := sum((Counter(each.errors) for each in records), Counter[str]()):
@@ -153,9 +154,11 @@ def _faults(board: Board) -> Iterator[Check]:
         if len(records) < len(board.units):
             facts = {"count": len(records), "total": len(board.units)}
             yield Check("missing seeds", warning=True, facts=facts, methods=(name,))
+        spent, budget = board.cost(name, "evaluations"), {"budget": board.budget}
         if board.main.methods[name] == "over budget":
-            spent = board.cost(name, "evaluations")
-            yield Check("over budget", spent, True, {"budget": board.budget}, (name,))
+            yield Check("over budget", spent, True, budget, (name,))
+        elif board.manifest.suite and board.budget and math.isnan(spent) and name in ranked:
+            yield Check("unknown cost", spent, True, budget, (name,))
 
 
 def audit(board: Board) -> list[Check]:

@@ -28,12 +28,14 @@ _WHAT, _TRUTH, _HOW = "What to compare", "Truth and scoring", "How to run"
 Folder = Annotated[Path, Argument(metavar="DIR", help="A run folder.")]
 Source = Annotated[Path, Argument(metavar="DIR", help="A run folder, or a suite such as v2.")]
 WhichTask = Annotated[
-    str | None, Option("--task", "--track", help="The task or track, if there are several.")
+    list[str] | None,
+    Option("--task", "--track", help="Where there are several. For a suite, repeatable."),
 ]
 WhichSplit = Annotated[str | None, Option("--split", help="Of a suite: test (default) or tune.")]
 WhichModel = Annotated[str | None, Option("--model", help="The model, if the task has several.")]
 WhichSeed = Annotated[
-    int | None, Option("--seed", help="The seed. By default a run's first, or all of a suite's.")
+    list[int] | None,
+    Option("--seed", help="The seed. By default a run's first, or all of a suite's."),
 ]
 
 
@@ -229,10 +231,11 @@ def export(
     with exit_codes():
         from saigbench.run import exchange
 
+        wanted = exchange.Which.each(task, model, seed)
         if suite := suites.meant_by(folder, split):
-            suites.export(suite, exchange.Which(task, model, seed), to)
+            suites.export(suite, wanted, to)
             return
-        for line in exchange.export(folder, exchange.Which(task, model, seed), to, run_code):
+        for line in exchange.export(folder, exchange.Which.only(wanted), to, run_code):
             typer.echo(line)
 
 
@@ -259,15 +262,16 @@ def score(
         from saigbench.run import exchange
         from saigbench.run.folder import ownership, records
 
-        given = exchange.Which(task, model, seed), file, name, axes
+        wanted, given = exchange.Which.each(task, model, seed), (file, name, axes)
         if suite := suites.meant_by(folder, split):
-            findings = suites.score(suite, folder, out, *given)
+            findings = suites.score(suite, folder, out, wanted, *given)
         elif out:
             raise InputError(f"--out is for a suite. A run's scores are added to {folder} itself.")
         else:
             records.read(folder)  # So that a folder which is no run is left as it is.
             with ownership.opened(folder) as opened:
-                study = exchange.study_of(records.read(folder), opened.store, *given)
+                which = exchange.Which.only(wanted)
+                study = exchange.study_of(records.read(folder), opened.store, which, *given)
                 findings = carried_out(study, opened)
         if findings.has_failures:
             raise typer.Exit(FAILED)

@@ -150,12 +150,12 @@ def meant_by(folder: Path, split: str | None) -> "Suite | None":
     return None
 
 
-def export(suite: "Suite", which: "Which", to: Path) -> None:
+def export(suite: "Suite", wanted: "list[Which]", to: Path) -> None:
     from saigbench.run import progress
     from saigbench.suite import exchange
 
     with progress.shown(progress.stderr()) as show:
-        for line in exchange.export(suite, which, to, show):
+        for line in exchange.export(suite, wanted, to, show):
             typer.echo(line)
 
 
@@ -163,7 +163,7 @@ def score(
     suite: "Suite",
     source: Path,
     out: Path | None,
-    which: "Which",
+    wanted: "list[Which]",
     file: Path,
     name: str,
     axes: str | None,
@@ -177,5 +177,5 @@ def score(
     with opened(out or (source if (source / MANIFEST).exists() else OUT)) as folder:
         check_suite(folder, suite.record.manifest)
         earlier = records.read(folder.path) if (folder.path / MANIFEST).exists() else None
-        study = exchange.study_of(suite, earlier, folder.store, which, file, name, axes)
+        study = exchange.study_of(suite, earlier, folder.store, wanted, file, name, axes)
         return carried_out(study, folder)

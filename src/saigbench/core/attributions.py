@@ -44,7 +44,8 @@ def as_numbers(values: Any, source: str) -> Floats:
     except ValueError:
         raise InputError(f"{source} gives arrays of different shapes.") from None
     if array.dtype.kind not in "fiub":
-        raise InputError(f"{source} must give an array of numbers, not {type(values).__name__}.")
+        held = f"values of type {array.dtype}" if array.ndim else type(values).__name__
+        raise InputError(f"{source} must give an array of numbers, not {held}.")
     return array.astype(np.float32 if array.dtype == np.float32 else np.float64)
 
 

@@ -201,6 +201,12 @@ WORDINGS = {
         "{methods} spent {value:,.0f} model evaluations per input, and the budget is {budget:,}. "
         "It keeps its score, and has no place in the ranking.",
     ),
+    "unknown cost": Wording(
+        "budget",
+        "the cost of {methods} is unknown",
+        "The model evaluations of {methods} could not be counted, as for imported answers or under "
+        "vmap or tracing. Its place holds only if it kept within the budget of {budget:,}.",
+    ),
     "larger budget": Wording(
         "budget",
         "the reference methods had a smaller budget than yours",

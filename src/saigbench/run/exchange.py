@@ -5,13 +5,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import safetensors.torch
 from torch import nn
 
-from saigbench.core import files
+from saigbench.core import files, limits
 from saigbench.core.arrays import Arrays, Floats, spans
 from saigbench.core.attributions import Explained, arranged
 from saigbench.core.catalogue import require
@@ -31,12 +32,13 @@ from saigbench.run.execute.study import Study
 from saigbench.run.execute.work import Work
 from saigbench.run.folder import attribution_files, imported, records
 from saigbench.run.folder.ownership import STEPS, Owned
-from saigbench.run.folder.store import Store
+from saigbench.run.folder.store import DAMAGE, Store
 from saigbench.run.plan.settings import FREE, Settings, validated
 from saigbench.run.plan.units import Unit, units_of
 from saigbench.scoring.controls import CONTROLS
 
 _TRAINING_ROWS, _TRAINING_VALUES = 10_000, 2**24
+_EXPORT = "export.json"
 _ABOUT = {"task", "model", "seed", "layout", "classes", "output", "task_options", "model_options"}
 _NET_FILES = ("model.safetensors", "model.onnx")
 
@@ -46,6 +48,22 @@ class Which:
     task: str | None
     model: str | None
     seed: int | None
+
+    @classmethod
+    def each(
+        cls,
+        tasks: Sequence[str | None] | None,
+        model: str | None,
+        seeds: Sequence[int | None] | None,
+    ) -> list[Self]:
+        """From flags that may be repeated."""
+        return [cls(task, model, seed) for task in tasks or [None] for seed in seeds or [None]]
+
+    @classmethod
+    def only(cls, wanted: list[Self]) -> Self:
+        if wanted[1:]:
+            raise InputError("A run takes one model at a time. Name one --task and one --seed.")
+        return wanted[0]
 
     def among(self, units: Sequence[UnitRecord]) -> list[UnitRecord]:
         """Those of the task, the model and the seed that are named."""
@@ -124,7 +142,7 @@ def write_data(
         if unit.layout.columns and array.ndim < 3 and name not in ("mean", "train_targets"):
             columns = [inert(each) for each in unit.layout.columns] if array.ndim == 2 else [name]
             contents[f"{name}.csv"] = pd.DataFrame(array, columns=columns).to_csv(index=False)
-    contents["export.json"] = json.dumps(unit.model_dump(mode="json", include=_ABOUT), indent=1)
+    contents[_EXPORT] = json.dumps(unit.model_dump(mode="json", include=_ABOUT), indent=1)
     (folder := Owned(to)).check(_NET_FILES)
     folder.claim(contents)
     for name, content in contents.items():
@@ -178,6 +196,24 @@ def export(folder: Path, which: Which, to: Path, run_code: bool) -> Iterator[str
         yield "The run names Python code. To let that make its task and net again, add --run-code."
 
 
+def check_exported_for(unit: UnitRecord, problems: Sequence[Problem], path: Path) -> None:
+    """Refuse a file of answers that lies in the export of another model."""
+    try:
+        about = limits.parsed(json.loads, (path.parent / _EXPORT).read_bytes(), _EXPORT)
+        theirs = about["task"], about["model"], about["seed"]
+        targets = np.load(path.parent / "targets.npy", mmap_mode="r")
+    except (*DAMAGE, LookupError, TypeError):  # It lies in no export of ours.
+        return
+    # Two suites or runs may use the same names, but their models predict other classes.
+    ours = np.concatenate([problem.targets for problem in problems])
+    if theirs != unit.id or not np.array_equal(targets, ours):
+        other = "a model with other targets" if theirs == unit.id else "{}, {}, seed {}"
+        raise InputError(
+            f"{path} lies in the export of another model ({other.format(*theirs)}). Name the "
+            "suite or run, the task and the seed that it answers for, or export to a new folder."
+        )
+
+
 def read_attributions(
     unit: UnitRecord, problems: Sequence[Problem], path: Path, axes: str | None
 ) -> Floats:
@@ -220,6 +256,7 @@ def study_of(
     unit = which.one(record.manifest, store)
     check_name(name, record.manifest.explainers)
     problems = [store.problem(unit, index) for index in range(len(unit.steps))]
+    check_exported_for(unit, problems, path)
     maps = read_attributions(unit, problems, path, axes)
     imported.register(store, unit, stored_attributions(store, maps, problems, path, name))
     base = record.without({unit.id: [name]})

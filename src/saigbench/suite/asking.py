@@ -40,16 +40,19 @@ def _read(path: Path) -> Options:
 
 def entry_of(config: Path | None, flags: Options) -> tuple[Entry, Path | None]:
     """And the folder to write, if one is named. Flags override the file."""
-    given = {**(_read(config) if config else {}), **_normal(flags)}
-    settings = validated(given)
+    filed, flagged = _read(config) if config else {}, _normal(flags)
+    settings = validated(given := {**filed, **flagged})
     suite = archive.opened(given.get("suite", DEFAULT), given.get("split", "test"))
     named = [labelled(each.name, each.options) for each in settings.tasks]
     tasks = naming.meant(suite.about, named if "tasks" in given else None)
     explainers = dict.fromkeys(tasks, explainers_of(settings.explainers)[0])
-    for name, choice in zip(named, settings.tasks, strict=True):
+    # Flags choose among the tracks, and each keeps the explainers that the file gives it.
+    for choice in [*settings.tasks, *(validated(filed).tasks if "tasks" in flagged else ())]:
+        name = labelled(choice.name, choice.options)
         if choice.model or choice.target or choice.shown_as:
             raise InputError(f"A suite fixes the model, the target and the name of '{name}'.")
         own = explainers_of(choice.explainers)[0]
-        explainers |= {task: own + explainers[task] for task in naming.meant(suite.about, [name])}
+        for task in explainers.keys() & naming.meant(suite.about, [name]):
+            explainers[task] = own + explainers[task]
     asked = {key: given[key] for key in _OPEN if key in given}
     return Entry(suite, explainers, asked), settings.out if "out" in given else None

@@ -35,7 +35,7 @@ def check_names(suite: Suite, names: list[str]) -> None:
     for name in suite.record.manifest.explainers.keys() & names:
         raise InputError(
             f"'{name}' is a reference method, and is on the leaderboard already. Give yours "
-            "another name, with as=NAME or as the key of a mapping."
+            "another name: with as=NAME, as the key of a mapping, or with --name in score."
         )
 
 
@@ -61,11 +61,11 @@ def study_of(entry: Entry, store: Store | None = None, command: str = "") -> Stu
     entrants |= {each.explainer.name: Entrant() for each in imports}
     settings = validated({**suite.record.manifest.settings, **entry.settings})
     focus = settings.focus or next(iter(names), None)
-    if focus not in entrants:
-        focus = focused(focus, [*explainers, *suite.record.manifest.explainers.values()])
-    settings = settings.model_copy(update={"focus": focus, "device": choose(settings.device)})
     tasks = {*entry.explainers, *(each.task for each in imports)}
     base = budgets.references(suite.record.on("task", tasks), settings.budget)
+    if focus not in entrants:
+        focus = focused(focus, [*explainers, *base.manifest.explainers.values()])
+    settings = settings.model_copy(update={"focus": focus, "device": choose(settings.device)})
     assert base.manifest.suite
     stated = settings.model_dump(mode="json", include={*entry.settings, "focus"})
     base = base.but(

@@ -1,7 +1,7 @@
 """A suite for methods in other languages: its public half goes out, and attributions come back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from saigbench.core.problem import Problem
 from saigbench.modalities import modality_of
 from saigbench.models.predictor import Model
 from saigbench.models.transformer import padded
-from saigbench.record import Record, UnitRecord
+from saigbench.record import Record, UnitId, UnitRecord
 from saigbench.report.exports import file_name
 from saigbench.run import exchange
 from saigbench.run.exchange import Which
@@ -26,9 +26,15 @@ from saigbench.suite import entering, naming
 from saigbench.suite.frozen import Suite
 
 
-def _units(suite: Suite, which: Which) -> list[UnitRecord]:
-    tasks = naming.meant(suite.about, [which.task] if which.task else None)
-    return replace(which, task=None).among([unit for task in tasks for unit in suite.units(task)])
+def _units(suite: Suite, wanted: Sequence[Which], on_request: bool = False) -> list[UnitRecord]:
+    """`on_request` is whether all tasks are meant where none is named, or only the usual ones."""
+    found: dict[UnitId, UnitRecord] = {}
+    for which in wanted:
+        unnamed = suite.tasks if on_request else None
+        tasks = naming.meant(suite.about, [which.task] if which.task else unnamed)
+        units = [unit for task in tasks for unit in suite.units(task)]
+        found |= {unit.id: unit for unit in replace(which, task=None).among(units)}
+    return list(found.values())
 
 
 def _home(unit: UnitRecord, root: Path, alone: bool) -> Path:
@@ -54,9 +60,13 @@ def _public_half(model: Model, problem: Problem) -> tuple[Arrays, dict[str, str]
     return arrays, {f"{name}.json": json.dumps(each, indent=1) for name, each in words.items()}
 
 
-def export(suite: Suite, which: Which, to: Path, progress: Progress) -> Iterator[str]:
-    units, rows = _units(suite, which), []
+def export(suite: Suite, wanted: Sequence[Which], to: Path, progress: Progress) -> Iterator[str]:
+    units, rows = _units(suite, wanted), []
     homes = [_home(unit, to, len(units) == 1) for unit in units]
+    # Answers for another model would pass for this one's once their export is replaced.
+    for unit, home in zip(units, homes, strict=True):
+        for earlier in home.glob("attributions.*"):
+            exchange.check_exported_for(unit, [suite.problem(unit)], earlier)
     for unit, home in zip(units, homes, strict=True):
         arrays, texts = _public_half(suite.model(unit), suite.problem(unit))
         exchange.write_data(unit, arrays, home, texts=texts)
@@ -108,7 +118,7 @@ def study_of(
     suite: Suite,
     earlier: Record | None,
     store: Store,
-    which: Which,
+    wanted: Sequence[Which],
     path: Path,
     name: str,
     axes: str | None,
@@ -117,14 +127,14 @@ def study_of(
     entering.check_names(suite, [name])
     exchange.check_name(name, earlier.manifest.explainers if earlier else {})
     given = []
-    # A folder of files may hold a task that is exported on request alone.
-    units = _units(suite, which) if which.task else which.among(suite.record.manifest.units)
-    for unit, file in _files(units, path):
-        maps, problems = _read(suite, unit, file, axes), [suite.problem(unit)]
+    for unit, file in _files(_units(suite, wanted, on_request=True), path):
+        exchange.check_exported_for(unit, problems := [suite.problem(unit)], file)
+        maps = _read(suite, unit, file, axes)
         given.append((unit, exchange.stored_attributions(store, maps, problems, file, name)))
     if not given:
         raise InputError(
-            f"{path} holds no TASK/SEED/attributions.npy, as saigbench export lays out."
+            f"{path} holds no TASK/SEED/attributions.npy, as saigbench export lays out, for these "
+            f"models of the split '{suite.about.split}'."
         )
     for unit, explainer in given:
         imported.register(store, unit, explainer)
