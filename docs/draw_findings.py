@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import saigbench as sb
+from saigbench.record import exceeds
 from saigbench.report.costs import quality_by_cost
 from saigbench.report.drawing import styled
 from saigbench.suite import SUITES
@@ -68,7 +69,7 @@ class Tables:
 
     def best_within(self, track, budget):
         """Each method's point that spends the most within the budget, the best first."""
-        own = self.curves[(self.curves.task == track) & (self.curves.evaluations <= 1.1 * budget)]
+        own = self.curves[(self.curves.task == track) & ~exceeds(self.curves.evaluations, budget)]
         last = own.sort_values("evaluations").groupby("explainer").last()
         return last.sort_values("mean", ascending=False)
 

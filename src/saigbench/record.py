@@ -201,6 +201,11 @@ class Manifest(_Frozen):
         return {each.name: each for unit in self.units for each in unit.explainers}
 
 
+def exceeds(cost: float, budget: int) -> bool:
+    """False of an unknown cost."""
+    return cost > BUDGET_ALLOWANCE * budget
+
+
 def _compact(frame: pd.DataFrame) -> pd.DataFrame:
     """A table has a row per input, explainer and metric, so text in each row would fill memory."""
     small = {}

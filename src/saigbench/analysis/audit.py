@@ -12,7 +12,7 @@ from saigbench.analysis.board import Board
 from saigbench.analysis.reasons import Reasons
 from saigbench.core.seeds import generator
 from saigbench.metrics.fit import effect_fit
-from saigbench.record import BUDGET_ALLOWANCE, STORED
+from saigbench.record import STORED, exceeds
 from saigbench.scoring.controls import RETEST
 from saigbench.scoring.sanity import CHECKS
 
@@ -174,7 +174,7 @@ def larger_budget(boards: Sequence[Board]) -> Iterator[Check]:
     found: dict[int, dict[str, int]] = {}
     for board in boards:
         budget = board.budget or 0
-        within = (each.budget for each in board.curves if each.budget <= BUDGET_ALLOWANCE * budget)
+        within = (each.budget for each in board.curves if not exceeds(each.budget, budget))
         if (theirs := max(within, default=budget)) < budget:
             found.setdefault(budget, {})[board.title] = theirs
     for budget, own in found.items():

@@ -13,7 +13,7 @@ from saigbench.analysis.sweeps import Sweep, sweeps
 from saigbench.core.arrays import Arrays, Floats
 from saigbench.core.truth import KINDS, Kind
 from saigbench.modalities import modality_of
-from saigbench.record import BUDGET_ALLOWANCE, ExplainerRecord, Record, joined
+from saigbench.record import ExplainerRecord, Record, exceeds, joined
 from saigbench.scoring import pooling
 from saigbench.scoring.controls import CONTROLS, PART_OCCLUSION
 from saigbench.stats.choice import HALVES
@@ -95,7 +95,7 @@ class Board:
         )
 
     def _over_budget(self, name: str) -> bool:
-        return bool(self.budget and self.cost(name, "evaluations") > BUDGET_ALLOWANCE * self.budget)
+        return bool(self.budget and exceeds(self.cost(name, "evaluations"), self.budget))
 
     @cached_property
     def failures(self) -> Counter[tuple[str, str]]:

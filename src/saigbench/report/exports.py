@@ -53,14 +53,5 @@ def markdown(exported: Exported) -> str:
         f"> **Warning**{where and f' ({markdown_text(where)})'}: {markdown_text(text)}"
         for where, text in exported.warnings
     ]
-    return (
-        "\n\n".join(
-            [
-                f"### {markdown_text(exported.heading)}",
-                grid,
-                markdown_text(table.caption),
-                *warnings,
-            ]
-        )
-        + "\n"
-    )
+    heading, caption = markdown_text(exported.heading), markdown_text(table.caption)
+    return "\n\n".join([f"### {heading}", grid, caption, *warnings]) + "\n"

@@ -201,7 +201,7 @@ def check_exported_for(unit: UnitRecord, problems: Sequence[Problem], path: Path
     try:
         about = limits.parsed(json.loads, (path.parent / _EXPORT).read_bytes(), _EXPORT)
         theirs = about["task"], about["model"], about["seed"]
-        targets = np.load(path.parent / "targets.npy", mmap_mode="r")
+        targets = limits.mapped_array(path.parent / "targets.npy")
     except (*DAMAGE, LookupError, TypeError):  # It lies in no export of ours.
         return
     # Two suites or runs may use the same names, but their models predict other classes.

@@ -4,17 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from saigbench.record import BUDGET_ALLOWANCE, CostPoint, Record, UnitId, UnitRecord
+from saigbench.record import CostPoint, Record, UnitId, UnitRecord, exceeds
 from saigbench.stats.estimates import estimate
 
 
 def stored_name(method: str, budget: int) -> str:
     """For a budget below the track's. At that one, the name is the method's."""
     return f"{method}@{budget}"
-
-
-def exceeds(cost: float, budget: int) -> bool:
-    return cost > BUDGET_ALLOWANCE * budget
 
 
 def _costs(units: list[UnitRecord]) -> dict[str, float]:

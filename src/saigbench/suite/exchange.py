@@ -83,9 +83,9 @@ def export(suite: Suite, wanted: Sequence[Which], to: Path, progress: Progress) 
     yield "model.onnx gives logits, and model.safetensors holds its weights."
 
 
-def _read(suite: Suite, unit: UnitRecord, path: Path, axes: str | None) -> Floats:
+def _read(suite: Suite, unit: UnitRecord, problem: Problem, path: Path, axes: str | None) -> Floats:
     """A file is shaped like the exported inputs. So for texts it has a value per token."""
-    problem, modality = suite.problem(unit), modality_of(unit.layout)
+    modality = modality_of(unit.layout)
     if modality.numeric:
         return exchange.read_attributions(unit, [problem], path, axes)
     model, maps = suite.model(unit), np.zeros(problem.inputs.shape)
@@ -128,9 +128,10 @@ def study_of(
     exchange.check_name(name, earlier.manifest.explainers if earlier else {})
     given = []
     for unit, file in _files(_units(suite, wanted, on_request=True), path):
-        exchange.check_exported_for(unit, problems := [suite.problem(unit)], file)
-        maps = _read(suite, unit, file, axes)
-        given.append((unit, exchange.stored_attributions(store, maps, problems, file, name)))
+        problem = suite.problem(unit)
+        exchange.check_exported_for(unit, [problem], file)
+        maps = _read(suite, unit, problem, file, axes)
+        given.append((unit, exchange.stored_attributions(store, maps, [problem], file, name)))
     if not given:
         raise InputError(
             f"{path} holds no TASK/SEED/attributions.npy, as saigbench export lays out, for these "

@@ -15,7 +15,7 @@ from saigbench.explainers import EXPLAINERS
 from saigbench.explainers.cost import players
 from saigbench.explainers.explainer import Explainer
 from saigbench.modalities import modality_of
-from saigbench.record import Record, joined
+from saigbench.record import Record, exceeds, joined
 from saigbench.run.execute import engine
 from saigbench.run.execute.study import Study
 from saigbench.run.execute.work import Work
@@ -100,7 +100,7 @@ def _chosen(
     best, costs = _searched(suited, unit.layout, top, tried)
     chosen = {top: best}  # With those that do not apply, so that the suite can say why.
     for budget in smaller:
-        if costly := [each for each, cost in costs.items() if budgets.exceeds(cost, budget)]:
+        if costly := [each for each, cost in costs.items() if exceeds(cost, budget)]:
             best, cheaper = _searched(costly, unit.layout, budget, tried)
             chosen[budget], costs = {each: best[each] for each in cheaper}, costs | cheaper
     return chosen
